@@ -1,0 +1,1 @@
+"""Decision models, from parameters to draws of cost and effect."""

@@ -1,0 +1,1 @@
+"""Compile, sample and diagnose: the same for every model family."""

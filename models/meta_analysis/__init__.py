@@ -1,0 +1,1 @@
+"""Network meta-analysis (NICE DSU Technical Support Document 2)."""

@@ -1,0 +1,1 @@
+"""Specs and results as types, table reading, and every check made before queueing."""

@@ -1,0 +1,1 @@
+"""The `decision` spec and its checks."""

@@ -1,0 +1,40 @@
+"""What is wrong with a spec, and where."""
+
+from pydantic import BaseModel
+
+type Loc = tuple[str | int, ...]
+
+
+class Fault(BaseModel):
+    """`loc` is the path into the spec; `row` is the line that a person sees in the file."""
+
+    loc: Loc
+    row: int | None = None
+    column: str | None = None
+    message: str
+
+
+class InvalidSpec(Exception):
+    def __init__(self, faults: list[Fault]) -> None:
+        super().__init__("; ".join(fault.message for fault in faults))
+        self.faults = faults
+
+
+class Faults:
+    """Collects faults, so that one answer lists them all."""
+
+    def __init__(self) -> None:
+        self.found: list[Fault] = []
+
+    def add(
+        self, loc: Loc, message: str, *, row: int | None = None, column: str | None = None
+    ) -> None:
+        self.found.append(Fault(loc=loc, row=row, column=column, message=message))
+
+    def adopt(self, loc: Loc, error: InvalidSpec) -> None:
+        """Take over the faults of a spec that is nested at `loc`."""
+        self.found += [f.model_copy(update={"loc": (*loc, *f.loc)}) for f in error.faults]
+
+    def raise_if_any(self) -> None:
+        if self.found:
+            raise InvalidSpec(self.found)

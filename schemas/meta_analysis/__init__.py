@@ -1,0 +1,1 @@
+"""The `meta_analysis` spec and its checked network."""
