@@ -1,0 +1,1 @@
+"""What may be asked of draws of cost and effect, and the tables that hold such draws."""

@@ -1,0 +1,176 @@
+"""The part of a `decision` spec that is answered from draws of cost and effect."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, field_validator
+
+from schemas.appraisal.columns import PARAMETER, Layout, read_layout
+from schemas.appraisal.studies import BOUNDS, AnyStudy
+from schemas.base import MAX_DRAWS, Checked, FindJob, Spec, Strict
+from schemas.faults import Faults, Loc
+from schemas.frame import Frame, read_table
+from schemas.results import Draws
+from schemas.tables import Table
+
+MAX_THRESHOLDS = 1001
+MAX_DEFAULT_THRESHOLDS = 143
+MAX_GROUPS = 200
+MAX_GROUP_SIZE = 100
+MAX_STUDIES = 20
+MAX_ROWS = 200_000
+"""Of the `evppi` table, and of the `evsi` table."""
+MAX_MAGNITUDE = 1e50
+
+type Label = Annotated[str, Field(min_length=1, max_length=200)]
+type Threshold = Annotated[float, Field(ge=0, le=1e30)]
+type Group = Annotated[list[str], Field(min_length=1, max_length=MAX_GROUP_SIZE)]
+
+
+class FinishedJob(Strict):
+    job: str
+    """The id of a decision, whose draws are used again."""
+
+
+def _psa_form(psa: Any) -> str:
+    named = isinstance(psa, FinishedJob) or (isinstance(psa, dict) and "job" in psa)
+    return "FinishedJob" if named else "AnyTable"
+
+
+Psa = Annotated[
+    Annotated[FinishedJob, Tag("FinishedJob")] | Annotated[Table, Tag("AnyTable")],
+    Discriminator(_psa_form),
+]
+
+
+class Population(Strict):
+    """Those whom the decision affects."""
+
+    per_year: float = Field(gt=0, le=1e12)
+    years: float = Field(gt=0, le=1000)
+    discount: float = Field(ge=0, lt=1)
+    """Yearly, from year 0: 0.035 for 3.5%."""
+
+
+class AppraisalSpec(Spec):
+    """A subclass's `check` returns `check_psa` when `psa` is given. Otherwise it calls
+    `check_questions`, and lists the names of its draws' parameters in `read["parameters"]`, where
+    a job that takes this one as its `psa` looks for them.
+    """
+
+    psa: Psa | None = None
+    """A row a draw, with cost_<strategy>, effect_<strategy> and parameters; or a decision job."""
+    columns: dict[str, str | list[str]] = {}
+    """The header of a cost_<strategy>, effect_<strategy> or param_<name>, where it differs; and
+    lists of headers that are `parameters`, or to `ignore`."""
+    thresholds: list[Threshold] | None = Field(None, min_length=1, max_length=MAX_THRESHOLDS)
+    """Per unit of effect. By default about 100 round values up to twice the largest ICER."""
+    population: Population | None = None
+    evppi: dict[Label, Group] | None = Field(None, max_length=MAX_GROUPS)
+    """Named groups of parameters. By default each parameter alone; `{}` asks for none."""
+    evsi: dict[Label, AnyStudy] = Field({}, max_length=MAX_STUDIES)
+
+    @field_validator("thresholds")
+    @classmethod
+    def _rising(cls, thresholds: list[float] | None) -> list[float] | None:
+        return None if thresholds is None else sorted(set(thresholds))
+
+
+def check_questions(spec: AppraisalSpec, parameter_names: Collection[str], faults: Faults) -> None:
+    """`parameter_names` are the keys that the model's `Sample.parameters` will have."""
+    if spec.columns and (spec.psa is None or isinstance(spec.psa, FinishedJob)):
+        faults.add(("columns",), "columns describes an uploaded psa table, and there is none.")
+    asked: list[tuple[Loc, str]] = [
+        (("evppi", group, place), name)
+        for group, names in (spec.evppi or {}).items()
+        for place, name in enumerate(names)
+    ]
+    for label, study in spec.evsi.items():
+        asked += [(("evsi", label, role), name) for role, name in study.measured().items()]
+    for loc, name in asked:
+        if name not in parameter_names:
+            # Matching is slow, so a spec that is wrong throughout gets no more suggestions.
+            close = get_close_matches(name[:200], parameter_names) if len(faults.found) < 20 else []
+            hint = f"The nearest are {close}." if close else f"There are {[*parameter_names][:20]}."
+            faults.add(loc, f"The draws have no parameter {name!r}. {hint}")
+
+    thresholds = len(spec.thresholds or ()) or MAX_DEFAULT_THRESHOLDS
+    counts = {
+        "evppi": len(parameter_names if spec.evppi is None else spec.evppi),
+        "evsi": sum(len(study.n) for study in spec.evsi.values()),
+    }
+    for table, count in counts.items():
+        if count * thresholds > MAX_ROWS:
+            faults.add(
+                (table,),
+                f"The {table} table would have {count:,} rows at each of {thresholds:,} "
+                f"thresholds; the limit is {MAX_ROWS:,} rows. Ask for fewer of either.",
+            )
+
+
+def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws | None]:
+    """The data are the table's draws, or None when `needs["psa"]` names the job that has them."""
+    assert spec.psa is not None
+    faults = Faults()
+    if isinstance(spec.psa, FinishedJob):
+        job = spec.psa.job
+        earlier = find_job(job)
+        names: list[str] = []
+        if isinstance(earlier, AppraisalSpec):
+            names = list(earlier.check(find_job).read["parameters"])
+            check_questions(spec, names, faults)
+        elif earlier is None:
+            faults.add(("psa", "job"), f"There is no job {job!r}.")
+        else:
+            faults.add(("psa", "job"), f"The job {job!r} is a {earlier.kind}, not a decision.")
+        faults.raise_if_any()
+        named = {"job": job, "parameters": names}
+        return Checked(spec, None, named, needs={"psa": job}, names_jobs=frozenset({job}))
+
+    frame = read_table(spec.psa, ("psa",), faults)
+    if frame is None or not 2 <= len(frame) <= MAX_DRAWS:
+        if frame is not None:
+            faults.add(
+                ("psa",),
+                f"A psa table has 2 to {MAX_DRAWS:,} rows, one a draw, not {len(frame):,}.",
+            )
+        faults.raise_if_any()
+    assert frame is not None
+    layout = read_layout(frame.headers, spec.columns, faults)
+    check_questions(spec, layout.parameters, faults)
+    draws = _read_draws(frame, layout, spec)
+    faults.raise_if_any()
+    read = {
+        "draws": len(frame),
+        "strategies": list(layout.cost),
+        "parameters": list(layout.parameters),
+    }
+    return Checked(spec, draws, read)
+
+
+def _read_draws(frame: Frame, layout: Layout, spec: AppraisalSpec) -> Draws:
+    roles = layout.roles()
+    draws = Draws(tuple(roles), np.empty((len(roles), len(frame))))
+    for role, header in roles.items():
+        numbers = draws[role]
+        numbers[:] = frame.numbers(header)
+        frame.fault(abs(numbers) > MAX_MAGNITUDE, header, f"{header} is beyond {MAX_MAGNITUDE:g}.")
+        if header in layout.heterogeneity.values():
+            frame.fault(numbers < 0, header, f"{header} is an SD, so it cannot be negative.")
+    for label, study in spec.evsi.items():
+        for role, name in study.measured().items():
+            if name in layout.parameters and (study.likelihood, role) in BOUNDS:
+                what, least, greatest = BOUNDS[study.likelihood, role]
+                numbers = draws[PARAMETER + name]
+                outside = np.flatnonzero((numbers < least) | (numbers > greatest))
+                if outside.size:
+                    frame.faults.add(
+                        ("evsi", label, role),
+                        f"{role} must be {what}, but {name} is {numbers[outside[0]]:g} here, and "
+                        f"out of range in {outside.size:,} of {len(frame):,} rows.",
+                        row=int(frame.lines[outside[0]]),
+                        column=layout.parameters[name],
+                    )
+    return draws
