@@ -3,13 +3,17 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
+from pydantic_core import CoreSchema
 
 from schemas.results import Notice
+from schemas.validation.booleans import guard_numbers
 
 MAX_DRAWS = 1_000_000
+MAX_STORED_VALUES = 150_000_000
+"""Draws times quantities of one fit: 1.2 GB."""
 MAX_SECONDS = 6 * 3600
 
 
@@ -18,9 +22,15 @@ class Strict(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        guard_numbers(schema, handler, set())
+        return schema
+
 
 class Sampling(Strict):
-    ess: int = Field(1000, ge=100, le=100_000)
+    ess: int = Field(1000, ge=100, le=MAX_DRAWS)
     """The bulk and tail effective sample size that every reported quantity must reach."""
     rhat: float = Field(1.01, gt=1, le=1.2)
     """The largest rank-normalised R-hat that any reported quantity may have."""
@@ -29,6 +39,8 @@ class Sampling(Strict):
     max_seconds: float = Field(600, gt=0, le=MAX_SECONDS)
     allow_unconverged: bool = False
     """Return a fit that missed its targets, with `converged: false`, instead of failing."""
+    sampler: Literal["auto", "nuts"] = "auto"
+    """`auto` is the fast sampler, then NUTS if need be; `nuts` is NUTS alone, as a cross-check."""
 
 
 class Spec(Strict):

@@ -1,8 +1,23 @@
 """What is wrong with a spec, and where."""
 
+import json
+import reprlib
+from typing import Any
+
 from pydantic import BaseModel
 
 type Loc = tuple[str | int, ...]
+
+MAX_ALIKE = 100
+"""Faults of one kind in one column that are listed singly."""
+MAX_FAULTS = 1000
+
+_BRIEF = reprlib.Repr(maxstring=80, maxlevel=2)
+
+
+def shown(value: Any) -> str:
+    """A user's value as a message quotes it: short, and safe to encode."""
+    return json.dumps(value) if value is None or isinstance(value, bool) else _BRIEF.repr(value)
 
 
 class Fault(BaseModel):
@@ -16,6 +31,9 @@ class Fault(BaseModel):
 
 class InvalidSpec(Exception):
     def __init__(self, faults: list[Fault]) -> None:
+        if len(faults) > MAX_FAULTS:
+            more = f"There are {len(faults) - MAX_FAULTS + 1:,} more faults."
+            faults = [*faults[: MAX_FAULTS - 1], Fault(loc=(), message=more)]
         super().__init__("; ".join(fault.message for fault in faults))
         self.faults = faults
 

@@ -1,95 +1,184 @@
 """A table as read: named columns, each turned into labels or numbers on request."""
 
-import csv
-import io
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from schemas.faults import Faults, Loc
+from schemas.faults import MAX_ALIKE, Faults, Loc, shown
+from schemas.reading.cells import Cells, Unreadable
+from schemas.reading.delimited import read_csv
+from schemas.reading.labels import clean_label, header_key, label_of, lookalikes
+from schemas.reading.numbers import DecimalMark, marks_shown, read_numbers
+from schemas.reading.rows import read_rows
 from schemas.results import Bools, Floats, Ints
 from schemas.tables import CsvTable, RowsTable
 
+_HEADERS_LISTED = 30
 
-@dataclass(frozen=True)
+
 class Frame:
     """Faults in cells go to `faults`, so a caller reads on and raises once."""
 
-    cells: Mapping[str, Sequence[Any]]
-    lines: Ints
-    """Each row's line in the file, or its place in the list, from 1."""
-    loc: Loc
-    faults: Faults
+    def __init__(self, cells: Cells, loc: Loc, faults: Faults) -> None:
+        self.lines = cells.lines
+        """Each row's line in the file, or its place in the list, from 1."""
+        self.loc = loc
+        self.faults = faults
+        self._columns = cells.columns
+        self._broken = cells.broken
+        in_table = cache(partial(marks_shown, cells.columns.values()))
+        self._decimal = DecimalMark(cells.decimal, cells.usual_decimal, in_table)
+        self._role_of: dict[str, str] = {}
+        self._alike: dict[str, list[str]] = defaultdict(list)
+        for header in cells.columns:
+            self._alike[header_key(header)].append(header)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
     def headers(self) -> list[str]:
-        return list(self.cells)
+        return list(self._columns)
 
     def find(self, name: str) -> str | None:
-        """The header that means `name`, whatever its case and stray spaces."""
-        if name in self.cells:
-            return name
-        wanted = name.strip().casefold()
-        return next((header for header in self.cells if header.casefold() == wanted), None)
+        """The one header that means `name`, whatever its case and stray spaces.
+
+        To give a column a role use `roles`, which sees that no other role has it.
+        """
+        if (exact := clean_label(name)) in self._columns:
+            return exact
+        alike = self._alike.get(header_key(name), [])
+        if len(alike) > 1:
+            self._column_fault(name, f"{shown(name)} could be any of the columns {alike}.")
+        return alike[0] if len(alike) == 1 else None
 
     def roles(self, roles: Iterable[str], columns: Mapping[str, str]) -> dict[str, str] | None:
-        """The header of each role, or None after a fault for each that is missing."""
-        found = {role: self.find(columns.get(role, role)) for role in roles}
-        for role in (role for role, header in found.items() if header is None):
-            self.faults.add(
-                self.loc,
-                f"There is no column {columns.get(role, role)!r}. The table has {self.headers}; "
-                f'name the right one with "columns": {{"{role}": "..."}}.',
-                column=columns.get(role, role),
-            )
+        """The header of each role, or None after a fault for each that has none of its own."""
+        found = {role: self._claim(role, columns) for role in roles}
         present = {role: header for role, header in found.items() if header is not None}
         return present if len(present) == len(found) else None
 
+    def _claim(self, role: str, columns: Mapping[str, str]) -> str | None:
+        name = columns.get(role, role)
+        alike = self._alike.get(header_key(name), [])
+        if role in columns and clean_label(name) in alike:
+            alike = [clean_label(name)]
+        elif len(alike) > 1:
+            alike = [header for header in alike if header not in columns.values()] or alike
+        if not alike:
+            listed = ", ".join(map(shown, islice(self._columns, _HEADERS_LISTED)))
+            more = " and more" * (len(self._columns) > _HEADERS_LISTED)
+            problem = f"There is no column {shown(name)}. The table has {listed or 'none'}{more};"
+        elif len(alike) > 1:
+            problem = f"{role} could be any of the columns {alike};"
+        elif (other := self._role_of.setdefault(alike[0], role)) != role:
+            problem = f"The column {shown(alike[0])} cannot be both {other} and {role};"
+        else:
+            return alike[0]
+        fix = f'name the right one with "columns": {{"{role}": "..."}}.'
+        self._column_fault(name, f"{problem} {fix}")
+        return None
+
+    def _column_fault(self, name: str, message: str) -> None:
+        self.faults.add(self.loc, message, column=name)
+
     def fault(self, rows: Bools, header: str | None, message: str) -> None:
-        """One fault for each marked row."""
-        for line in self.lines[rows].tolist():
-            self.faults.add(self.loc, message, row=line, column=header)
+        """One fault for each marked row, up to `MAX_ALIKE`, then one that counts the rest."""
+        self._fault_each(rows, header, lambda _: message)
+
+    def _fault_each(self, rows: Bools, header: str | None, message: Callable[[int], str]) -> None:
+        marked = np.flatnonzero(rows & ~self._broken)
+        lines = self.lines[marked]
+        _report(self.faults, self.loc, header, lines, lambda nth: message(int(marked[nth])))
+
+    def _cell(self, header: str, row: int) -> Any:
+        column = self._columns[header]
+        return column[row] if isinstance(column, list) else column[row].as_py()
 
     def labels(self, header: str) -> list[str]:
         """Text, never numbers. An empty cell is a fault, and gives ''."""
-        labels = ["" if cell is None else str(cell).strip() for cell in self.cells[header]]
-        self.fault(np.array([not label for label in labels], bool), header, f"{header} is empty.")
+        column = self._columns[header]
+        if isinstance(column, list):
+            labels = list(map(label_of, column))
+        else:
+            labels = list(map(clean_label, column.to_pylist()))
+        distinct = dict.fromkeys(labels)
+
+        def no_label(row: int) -> str:
+            cell = self._cell(header, row)
+            if isinstance(cell, list | dict):
+                return f"{header} must be text or a number, not {shown(cell)}."
+            return f"{header} is empty."
+
+        if "" in distinct:
+            self._fault_each(np.array([not label for label in labels]), header, no_label)
+        if twins := dict(lookalikes(distinct)):
+            self._fault_each(
+                np.array([label in twins for label in labels]),
+                header,
+                lambda row: (
+                    f"{shown(labels[row])} and {shown(twins[labels[row]])} look alike but are "
+                    "typed differently. Spell them alike, or give them clearly different names."
+                ),
+            )
         return labels
 
     def numbers(self, header: str, *, optional: bool = False) -> Floats:
-        """Finite numbers. Any other cell gives NaN, and is a fault unless empty and `optional`."""
-        numbers = np.full(len(self), np.nan)
-        for row, cell in enumerate(self.cells[header]):
-            problem = None
-            if cell is None or cell == "":
-                problem = None if optional else f"{header} is empty."
-            else:
-                try:
-                    numbers[row] = float(str(cell))
-                except ValueError:
-                    numbers[row] = np.nan
-                if not np.isfinite(numbers[row]):
-                    numbers[row], problem = np.nan, f"{header} must be a number, not {cell!r}."
-            if problem:
-                self.faults.add(self.loc, problem, row=int(self.lines[row]), column=header)
-        return numbers
+        """Finite numbers. Any other cell gives NaN, and is a fault unless empty and `optional`.
+
+        NA and its kin count as empty.
+        """
+        numbers = read_numbers(self._columns[header], self._decimal)
+        unread = np.isnan(numbers.values)
+        if unread.any():
+            if not optional:
+                self._fault_each(numbers.missing, header, partial(self._no_number, header))
+            unread &= ~numbers.missing
+            for rows, why in numbers.doubts:
+                self._fault_each(rows & unread, header, partial(self._in_doubt, header, why))
+                unread &= ~rows
+            self._fault_each(unread, header, partial(self._no_number, header))
+        numbers.values[self._broken] = np.nan
+        return numbers.values
+
+    def _in_doubt(self, header: str, why: str, row: int) -> str:
+        return f"{header} is {shown(self._cell(header, row))}, {why}"
+
+    def _no_number(self, header: str, row: int) -> str:
+        cell = self._cell(header, row)
+        text = cell.strip() if isinstance(cell, str) else None
+        if cell is None or text == "":
+            return f"{header} is empty."
+        fix = ""
+        if text and text.endswith("%"):
+            fix = " Write a percentage as a proportion, such as 0.12."
+        elif text and any(map(str.isdigit, text)):
+            fix = " Write the digits 0 to 9 alone, with any minus sign in front."
+        return f"{header} must be a number, not {shown(cell)}.{fix}"
+
+
+def _report(
+    faults: Faults, loc: Loc, header: str | None, lines: Ints, message: Callable[[int], str]
+) -> None:
+    for nth, line in enumerate(lines[:MAX_ALIKE].tolist()):
+        faults.add(loc, message(nth), row=line, column=header)
+    if len(lines) > MAX_ALIKE:
+        rest = f"From here to row {lines[-1]}, {len(lines) - MAX_ALIKE:,} more like this:"
+        faults.add(loc, f"{rest} {message(MAX_ALIKE)}", row=int(lines[MAX_ALIKE]), column=header)
 
 
 def read_table(table: RowsTable | CsvTable, loc: Loc, faults: Faults) -> Frame | None:
     """None, after a fault, if the table has no usable rows."""
-    if isinstance(table, CsvTable):
-        reader = csv.DictReader(io.StringIO(table.csv))
-        numbered = [(reader.line_num, row) for row in reader]
-    else:
-        numbered = list(enumerate(table.root, 1))
-    if not numbered:
-        faults.add(loc, "The table has no rows.")
+    try:
+        if isinstance(table, CsvTable):
+            cells = read_csv(table.csv, table.decimal, partial(_report, faults, loc, None))
+        else:
+            cells = read_rows(table.root)
+    except Unreadable as error:
+        faults.add(loc, str(error), row=error.line)
         return None
-    headers = dict.fromkeys(header for _, row in numbered for header in row)
-    cells = {header: [row.get(header) for _, row in numbered] for header in headers}
-    return Frame(cells, np.array([line for line, _ in numbered]), loc, faults)
+    return None if cells.broken.all() else Frame(cells, loc, faults)

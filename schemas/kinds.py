@@ -1,27 +1,67 @@
 """From posted JSON to a checked spec of any kind."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from pydantic import ValidationError
-
 from schemas.base import Checked, FindJob, Spec
-from schemas.faults import Fault, InvalidSpec
+from schemas.faults import Fault, Faults, InvalidSpec, Loc
 from schemas.meta_analysis.spec import MetaAnalysisSpec
+from schemas.validation.salvage import Salvage
+from schemas.validation.storable import storable
+from schemas.validation.wording import nearest, suggestion
 
 KINDS: dict[str, type[Spec]] = {"meta_analysis": MetaAnalysisSpec}
 
 
 def parse_spec(document: Any) -> Spec:
-    kind = document.get("kind") if isinstance(document, dict) else None
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise InvalidSpec([Fault(loc=("kind",), message=f"kind must be one of {list(KINDS)}.")])
-    try:
-        return KINDS[kind].model_validate(document)
-    except ValidationError as error:
-        faults = [Fault(loc=each["loc"], message=each["msg"]) for each in error.errors()]
-        raise InvalidSpec(faults) from None
+    """Raises `InvalidSpec` with the faults of form. Tables are not read."""
+    spec, salvage = _parse(document)
+    if spec is None or salvage.faults:
+        raise InvalidSpec(salvage.faults)
+    return spec
 
 
 def check_spec(document: Any, find_job: FindJob = lambda _: None) -> Checked[Any, Any]:
     """Raises `InvalidSpec` with every fault."""
-    return parse_spec(document).check(find_job)
+    spec, salvage = _parse(document)
+    if spec is not None:
+        try:
+            checked = spec.check(find_job)
+        except InvalidSpec as error:
+            salvage.add(error.faults)
+        else:
+            if not salvage.faults:
+                return checked
+    # A nested spec stands alone, so its faults can be listed whatever became of its parent.
+    faults = Faults()
+    for loc, nested in _nested_specs(salvage.posted):
+        try:
+            check_spec(nested, find_job)
+        except InvalidSpec as error:
+            faults.adopt(loc, error)
+    listed = {(fault.loc, fault.row, fault.column) for fault in salvage.faults}
+    unlisted = [f for f in faults.found if (f.loc, f.row, f.column) not in listed]
+    raise InvalidSpec(salvage.faults + unlisted)
+
+
+def _parse(document: Any) -> tuple[Spec | None, Salvage]:
+    if not isinstance(document, dict):
+        raise InvalidSpec([Fault(loc=(), message='A spec is a JSON object with a "kind".')])
+    faults = Faults()
+    document = storable(document, faults)
+    kind = document.get("kind")
+    if not isinstance(kind, str) or kind not in KINDS:
+        meant = suggestion(nearest(kind, KINDS))
+        faults.add(("kind",), f"kind must be one of {list(KINDS)}.{meant}")
+        raise InvalidSpec(faults.found)
+    salvage = Salvage(document, faults.found)
+    return salvage.validate(KINDS[kind]), salvage
+
+
+def _nested_specs(parent: dict[str, Any], loc: Loc = ()) -> Iterator[tuple[Loc, Any]]:
+    for key, value in parent.items():
+        if isinstance(value, dict):
+            if isinstance(value.get("kind"), str) and value["kind"] in KINDS:
+                yield (*loc, key), value
+            else:
+                yield from _nested_specs(value, (*loc, key))

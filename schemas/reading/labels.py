@@ -1,0 +1,47 @@
+"""Labels and headers: text that looks the same is the same."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_ODD_SPACE = re.compile(r"[^\S ]\s*")
+_DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
+
+
+def clean_label(text: str) -> str:
+    """Composed accents, plain spaces, no invisible marks and no spaces around."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text)))
+    return text.strip()
+
+
+def label_of(value: Any) -> str:
+    """The label that a JSON value stands for, or '' if it is none. 1, 1.0 and "1" are one."""
+    match value:
+        case str():
+            return clean_label(value)
+        case bool():
+            return str(value).lower()
+        case int():
+            return str(value)
+        case float() if math.isfinite(value):
+            return str(int(value)) if value.is_integer() else str(value)
+    return ""
+
+
+def header_key(header: str) -> str:
+    """Equal for headers that differ only by case, or by spaces in place of underscores."""
+    return "_".join(clean_label(header).casefold().split())
+
+
+def lookalikes(labels: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each distinct label that a reader would take for an earlier one, with that one."""
+    first: dict[str, str] = {}
+    for label in labels:
+        key = label if label.isascii() else unicodedata.normalize("NFKC", label).translate(_DASHES)
+        other = first.setdefault(key.rstrip(".") or key, label)
+        if other != label:
+            yield label, other

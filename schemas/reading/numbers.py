@@ -1,0 +1,200 @@
+"""Numbers as people write them, a whole column at a time."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from schemas.faults import shown
+from schemas.reading.cells import Column, Text
+from schemas.results import Bools, Floats
+
+MISSING = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nr", ".", "-", "—")
+_MARK_NAMES = {".": "point", ",": "comma"}
+_OTHER_MARK = {".": ",", ",": "."}
+# 1.234 and 1,234 are a thousand times apart under the two conventions.
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}([eE][+-]?\d+)?")
+_GLANCE = 20
+_EVIDENCE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Floats
+    """NaN wherever the cell is not a finite number."""
+    missing: Bools
+    doubts: list[tuple[Bools, str]] = field(default_factory=list)
+    """Cells that hold a number whose meaning is unclear, and why."""
+
+
+@dataclass(frozen=True)
+class DecimalMark:
+    """What the rest of a table says about a column's decimal mark."""
+
+    stated: str | None
+    usual: str | None
+    shown_in_table: Callable[[], set[str]]
+
+
+def read_numbers(column: Column, mark: DecimalMark) -> Numbers:
+    return _from_values(column, mark) if isinstance(column, list) else _from_text(column, mark)
+
+
+def marks_shown(columns: Iterable[Column]) -> set[str]:
+    """The decimal marks that the first rows of a table prove to be in use."""
+    cells = [
+        cell
+        for column in columns
+        for cell in _head(column, _EVIDENCE_ROWS)
+        if isinstance(cell, str) and ("." in cell or "," in cell)
+    ]
+    bare = _bare(pa.array(cells, pa.string()))
+    return {mark for mark, rows in _proofs(_readings(bare)).items() if rows.any()}
+
+
+def _head(column: Column, rows: int) -> list[Any]:
+    return column[:rows] if isinstance(column, list) else column[:rows].to_pylist()
+
+
+def _from_values(cells: list[Any], mark: DecimalMark) -> Numbers:
+    if set(map(type, cells)) <= {int, float, type(None)}:
+        try:
+            values = np.array(cells, np.float64)
+        except OverflowError:
+            values = np.array([_as_float(cell) for cell in cells])
+        return _finite(values)
+    is_text = np.array([isinstance(cell, str) for cell in cells])
+    text = _from_text(pa.array([cell if isinstance(cell, str) else "0" for cell in cells]), mark)
+    typed = _finite(np.array([_as_float(cell) for cell in cells]))
+    return Numbers(
+        np.where(is_text, text.values, typed.values),
+        np.where(is_text, text.missing, typed.missing),
+        text.doubts,
+    )
+
+
+def _as_float(cell: Any) -> float:
+    """NaN for a missing value, and infinity for whatever else is no finite number."""
+    if cell is None:
+        return np.nan
+    if isinstance(cell, bool) or not isinstance(cell, int | float):
+        return np.inf
+    return np.inf if abs(cell) > sys.float_info.max else float(cell)
+
+
+def _finite(values: Floats) -> Numbers:
+    missing = np.isnan(values)
+    values[np.isinf(values)] = np.nan
+    return Numbers(values, missing)
+
+
+def _from_text(text: Text, mark: DecimalMark) -> Numbers:
+    values = _plain(text, mark.stated)
+    if values is None:
+        text = pc.utf8_trim_whitespace(text)
+        values = _plain(text, mark.stated)
+    return _formatted(text, mark) if values is None else _finite(values)
+
+
+def _plain(text: Text, stated: str | None) -> Floats | None:
+    """The quick way, for a column of bare numbers whose decimal mark is beyond doubt."""
+    marked = [] if stated else [c for c in _head(text, _GLANCE) if "." in c or "," in c]
+    proof = next((cell for cell in marked if not _EITHER_WAY.fullmatch(cell)), "")
+    mark = stated or ("," if "," in proof else ".")
+    points_are_decimal = mark == "." and bool(stated or proof)
+    if not points_are_decimal and pc.any(pc.match_substring(text, ".")).as_py():
+        return None
+    try:
+        return _floats(pc.replace_substring(text, ",", ".") if mark == "," else text)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _formatted(text: Text, mark: DecimalMark) -> Numbers:
+    """Reads each cell under both conventions; cells that fit only one show which is meant."""
+    bare = _bare(text)
+    missing = np.array(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING)))
+    readings = _readings(bare)
+    proofs = _proofs(readings)
+    doubts = _other_currencies(text)
+    chosen = mark.stated
+    if chosen is None and any(rows.any() for rows in proofs.values()):
+        chosen = max(proofs, key=lambda each: proofs[each].sum())
+    two_ways = np.abs(readings["."]) < np.abs(readings[","])
+    two_ways |= np.abs(readings["."]) > np.abs(readings[","])
+    if chosen is None and two_ways.any():
+        in_table = mark.shown_in_table()
+        if len(in_table) == 1:
+            (chosen,) = in_table
+        else:
+            if mark.usual and not in_table:
+                two_ways &= ~np.array(pc.match_substring(bare, mark.usual))
+            why = (
+                "whose mark could be decimal or separate thousands. Write the number without a "
+                'thousands separator, or say which is the decimal mark: {"csv": "...", '
+                '"decimal": "."} or ",".'
+            )
+            doubts.append((two_ways, why))
+    chosen = chosen or mark.usual or "."
+    why = f"but the column has a decimal {_MARK_NAMES[chosen]}. Write all its numbers one way."
+    doubts.append((proofs[_OTHER_MARK[chosen]], why))
+    values = _finite(readings[chosen]).values
+    for rows, _ in doubts:
+        values[rows] = np.nan
+    return Numbers(values, missing, doubts)
+
+
+def _bare(text: Text) -> Text:
+    """With plain spaces and minus signs, and no currency sign."""
+    if not pc.any(pc.match_substring_regex(text, r"[^!-#%-~]")).as_py():
+        return text
+    for pattern, replacement in (
+        (r"[\s\p{Z}\x{200b}\x{feff}]+", " "),
+        (r"[\x{2212}\x{2013}]", "-"),
+        (r"\x{2019}", "'"),
+        (r"^ ?([+-]?) ?\p{Sc} ?([+-]?[\d.,])", r"\1\2"),
+        (r"(\d) ?\p{Sc} ?$", r"\1"),
+    ):
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return pc.utf8_trim_whitespace(text)
+
+
+def _readings(bare: Text) -> dict[str, Floats]:
+    """Each cell's value under each decimal mark; NaN where it is no number in that convention."""
+    readings = {}
+    for mark, group in _OTHER_MARK.items():
+        thousands = rf"[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[ ']\d{{3}})+)"
+        lakhs = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+        digits = rf"(?:\d+|{thousands}|{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+"
+        fits = pc.match_substring_regex(bare, rf"^[+-]?(?:{digits})(?:[eE][+-]?\d+)?$")
+        plain = pc.if_else(fits, bare, "nan")
+        for old, new in ((group, ""), (" ", ""), ("'", ""), (",", ".")):
+            plain = pc.replace_substring(plain, old, new)
+        readings[mark] = _floats(plain)
+    return readings
+
+
+def _proofs(readings: dict[str, Floats]) -> dict[str, Bools]:
+    """For each decimal mark, the cells that are numbers with it alone."""
+    return {
+        mark: ~np.isnan(readings[mark]) & np.isnan(readings[other])
+        for mark, other in _OTHER_MARK.items()
+    }
+
+
+def _other_currencies(text: Text) -> list[tuple[Bools, str]]:
+    signs = pc.struct_field(pc.extract_regex(text, r"(?P<sign>\p{Sc})"), "sign")
+    used = pc.unique(signs).drop_null().to_pylist()
+    if len(used) < 2:
+        return []
+    others = np.array(pc.not_equal(signs, used[0]).fill_null(False))
+    return [(others, f"but the column began in {shown(used[0])}. Convert it to one currency.")]
+
+
+def _floats(text: Text) -> Floats:
+    return np.require(text.cast(pa.float64()), requirements="WE")
