@@ -1,0 +1,31 @@
+"""What a model family hands to the samplers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from models.inference.density import Density
+from schemas.results import Floats, Ints
+
+CHAINS = 4
+
+
+@dataclass(frozen=True)
+class Target:
+    density: Density
+    """Of z, which the family has made as close to a standard normal as it cheaply can."""
+    report: Callable[[Floats], Floats]
+    """From the density's kept values `[value, draw]` to the stored quantities."""
+    names: tuple[str, ...]
+    """Of the stored quantities, then of the `combinations`. All must converge."""
+    combinations: Floats
+    """Each row weighs the first stored quantities into one that is reported but not stored."""
+    walled: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Coordinates that are like a standard normal cut off by steep walls."""
+    advice: str = ""
+    """What a user might change in a model that will not converge."""
+
+    @property
+    def stored(self) -> int:
+        return len(self.names) - len(self.combinations)
