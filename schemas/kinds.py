@@ -6,6 +6,7 @@ from typing import Any
 from schemas.base import Checked, FindJob, Spec
 from schemas.faults import Fault, Faults, InvalidSpec, Loc
 from schemas.meta_analysis.spec import MetaAnalysisSpec
+from schemas.validation.places import value_at
 from schemas.validation.salvage import Salvage
 from schemas.validation.storable import storable
 from schemas.validation.wording import nearest, suggestion
@@ -24,23 +25,29 @@ def parse_spec(document: Any) -> Spec:
 def check_spec(document: Any, find_job: FindJob = lambda _: None) -> Checked[Any, Any]:
     """Raises `InvalidSpec` with every fault."""
     spec, salvage = _parse(document)
+    found: list[Fault] = []
     if spec is not None:
         try:
             checked = spec.check(find_job)
         except InvalidSpec as error:
-            salvage.add(error.faults)
+            found = error.faults
         else:
             if not salvage.faults:
                 return checked
-    # A nested spec stands alone, so its faults can be listed whatever became of its parent.
-    faults = Faults()
-    for loc, nested in _nested_specs(salvage.posted):
+    salvage.add(found)
+    # A nested spec stands alone, so its faults hold whatever became of its parent.
+    nested = Faults()
+    for loc, source in _nested_specs(salvage.posted):
+        inside = [fault for fault in found if fault.loc[: len(loc)] == loc]
+        if inside and value_at(salvage.document, loc) is source:
+            nested.found += inside  # Checking it again would double the work at every level.
+            continue
         try:
-            check_spec(nested, find_job)
+            check_spec(source, find_job)
         except InvalidSpec as error:
-            faults.adopt(loc, error)
+            nested.adopt(loc, error)
     listed = {(fault.loc, fault.row, fault.column) for fault in salvage.faults}
-    unlisted = [f for f in faults.found if (f.loc, f.row, f.column) not in listed]
+    unlisted = [f for f in nested.found if (f.loc, f.row, f.column) not in listed]
     raise InvalidSpec(salvage.faults + unlisted)
 
 

@@ -1,5 +1,6 @@
 """What every form of table is read into, and the limits that hold for all of them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -48,8 +49,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def check_distinct(headers: Sequence[str], line: int | None) -> None:
-    seen: set[str] = set()
-    repeated = {name: None for name in headers if name and (name in seen or seen.add(name))}
+    repeated = [name for name, count in Counter(headers).items() if name and count > 1]
     if repeated:
-        names = ", ".join(map(repr, list(repeated)[:10]))
+        names = ", ".join(map(repr, repeated[:10]))
         raise Unreadable(f"More than one column is called {names}. Give each its own name.", line)

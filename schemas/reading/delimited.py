@@ -17,6 +17,8 @@ from schemas.results import Bools, Ints
 
 type Report = Callable[[Ints, Callable[[int], str]], None]
 """Takes the lines that have one kind of fault, and the message for the n-th of them."""
+type _Body = tuple[list[Text], Ints, Bools]
+"""The columns, each row's line, and the rows that have the wrong number of cells."""
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "median", "sd"}
 _SUMMARY_ROWS = 5
@@ -41,12 +43,8 @@ def read_csv(text: str, decimal: str | None, report: Report) -> Cells:
     quoted = text.find('"', layout.body_start) >= 0
     # Arrow takes a quote that follows a space for part of the cell.
     spaced = quoted and (f'{layout.delimiter} "' in text or '\n "' in text or '  "' in text)
-    columns = None if spaced else _read_regular(body, layout, line_count, quoted)
-    if columns is None:
-        columns, lines, broken = _read_irregular(text[layout.body_start :], layout, report)
-    else:
-        lines = np.arange(line_count) + layout.header_line + 1
-        broken = np.zeros(line_count, bool)
+    regular = None if spaced else _read_regular(body, layout, line_count, quoted)
+    columns, lines, broken = regular or _read_irregular(text[layout.body_start :], layout, report)
     filled = _filled_rows(columns) | broken
     if not filled.any():
         raise Unreadable("The table has a header but no rows.", layout.header_line)
@@ -71,15 +69,24 @@ def _count_lines(body: pa.Buffer) -> int:
     return int(np.count_nonzero(ends)) + int(len(ends) > 0 and not ends[-1])
 
 
-def _read_regular(body: pa.Buffer, layout: Layout, lines: int, quoted: bool) -> list[Text] | None:
-    """The columns, if every line is one whole row."""
+def _read_regular(body: pa.Buffer, layout: Layout, line_count: int, quoted: bool) -> _Body | None:
+    """None unless every line is one whole row, or blank."""
     names = [str(position) for position in range(len(layout.headers))]
+    blank: list[int] = []
+
+    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+        blank.append(row.number - 1)
+        return "error" if row.text.replace(layout.delimiter, "").strip() else "skip"
+
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.delimiter, newlines_in_values=quoted, ignore_empty_lines=False
+                delimiter=layout.delimiter,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip_if_blank,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
@@ -87,10 +94,13 @@ def _read_regular(body: pa.Buffer, layout: Layout, lines: int, quoted: bool) -> 
         )
     except pa.ArrowInvalid:
         return None
-    return table.columns if table.num_rows == lines else None
+    if table.num_rows + len(blank) != line_count:
+        return None
+    lines = np.delete(np.arange(line_count), blank) + layout.header_line + 1
+    return table.columns, lines, np.zeros(len(lines), bool)
 
 
-def _read_irregular(body: str, layout: Layout, report: Report) -> tuple[list[Text], Ints, Bools]:
+def _read_irregular(body: str, layout: Layout, report: Report) -> _Body:
     """Record by record, as Arrow can neither keep a ragged row nor say on which line one starts."""
     width = len(layout.headers)
     named = max((at for at, header in enumerate(layout.headers, 1) if header), default=1)

@@ -109,7 +109,7 @@ def _header_position(records: list[_Record]) -> int:
         at += 1
     if at and records[at].has_numbers():
         above = records[at - 1]
-        if len(above.filled) > 1 and not above.has_numbers():
+        if (len(above.filled) > 1 or not above.cells[0]) and not above.has_numbers():
             return at - 1  # A header with too few names, rather than a title.
     return at
 
@@ -119,7 +119,7 @@ def _merit(records: list[_Record]) -> tuple[bool, bool, bool, int]:
     header, *rows = records
     return (
         not all(map(looks_numeric, header.filled)),
-        len(header.filled) > 1,
+        len(header.cells) > 1,
         not header.has_numbers(),
         sum(len(row.filled) <= len(header.cells) <= len(row.cells) for row in rows),
     )

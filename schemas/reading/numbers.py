@@ -19,6 +19,10 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 _OTHER_MARK = {".": ",", ",": "."}
 # 1.234 and 1,234 are a thousand times apart under the two conventions.
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}([eE][+-]?\d+)?")
+_UNCLEAR = (
+    "whose mark could be decimal or separate thousands. Write the column without thousands "
+    'separators, or say which is the decimal mark: {"csv": "...", "decimal": "."} or ",".'
+)
 _GLANCE = 20
 _EVIDENCE_ROWS = 1000
 
@@ -121,32 +125,40 @@ def _formatted(text: Text, mark: DecimalMark) -> Numbers:
     missing = np.array(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING)))
     readings = _readings(bare)
     proofs = _proofs(readings)
-    doubts = _other_currencies(text)
-    chosen = mark.stated
-    if chosen is None and any(rows.any() for rows in proofs.values()):
-        chosen = max(proofs, key=lambda each: proofs[each].sum())
-    two_ways = np.abs(readings["."]) < np.abs(readings[","])
-    two_ways |= np.abs(readings["."]) > np.abs(readings[","])
-    if chosen is None and two_ways.any():
-        in_table = mark.shown_in_table()
-        if len(in_table) == 1:
-            (chosen,) = in_table
-        else:
-            if mark.usual and not in_table:
-                two_ways &= ~np.array(pc.match_substring(bare, mark.usual))
-            why = (
-                "whose mark could be decimal or separate thousands. Write the number without a "
-                'thousands separator, or say which is the decimal mark: {"csv": "...", '
-                '"decimal": "."} or ",".'
-            )
-            doubts.append((two_ways, why))
-    chosen = chosen or mark.usual or "."
-    why = f"but the column has a decimal {_MARK_NAMES[chosen]}. Write all its numbers one way."
-    doubts.append((proofs[_OTHER_MARK[chosen]], why))
+    two_ways = (readings["."] < readings[","]) | (readings["."] > readings[","])
+    chosen, unclear = _choose_mark(bare, proofs, two_ways, mark)
+    mixed = f"but the column has a decimal {_MARK_NAMES[chosen]}. Write all its numbers one way."
+    doubts = [*_other_currencies(text), (unclear, _UNCLEAR), (proofs[_OTHER_MARK[chosen]], mixed)]
     values = _finite(readings[chosen]).values
     for rows, _ in doubts:
         values[rows] = np.nan
     return Numbers(values, missing, doubts)
+
+
+def _choose_mark(
+    bare: Text, proofs: dict[str, Bools], two_ways: Bools, mark: DecimalMark
+) -> tuple[str, Bools]:
+    """A column's decimal mark, and the cells for which the evidence is too weak to rely on."""
+    none = np.zeros_like(two_ways)
+    chosen = mark.stated or max(proofs, key=lambda each: proofs[each].sum())
+    if mark.stated or not two_ways.any():
+        return chosen, none
+
+    def has(sign: str) -> Bools:
+        return np.array(pc.match_substring(bare, sign))
+
+    if proofs[chosen].any():
+        # One slip, 8,2 among 8.155 and 7.912, must not turn the others into thousands.
+        grouped = has(_OTHER_MARK[chosen])
+        sure = (proofs[chosen] & grouped).any() or proofs[chosen].sum() > (two_ways & grouped).sum()
+        return chosen, none if sure else two_ways & grouped
+    in_table = mark.shown_in_table()
+    if len(in_table) == 1:
+        (chosen,) = in_table
+        return chosen, two_ways & has(mark.usual) if mark.usual and mark.usual != chosen else none
+    if mark.usual and not in_table:
+        return mark.usual, two_ways & ~has(mark.usual)
+    return chosen, two_ways
 
 
 def _bare(text: Text) -> Text:
@@ -197,4 +209,4 @@ def _other_currencies(text: Text) -> list[tuple[Bools, str]]:
 
 
 def _floats(text: Text) -> Floats:
-    return np.require(text.cast(pa.float64()), requirements="WE")
+    return np.require(text.cast(pa.float64()), requirements=["W", "O"])

@@ -34,7 +34,7 @@ def guard_numbers(schema: Any, handler: GetCoreSchemaHandler, seen: set[int]) ->
         return
     elif schema.get("type") == "definition-ref":
         try:
-            parts = [handler.resolve_ref_schema(schema)]  # type: ignore[arg-type]
+            parts = [handler.resolve_ref_schema(schema)]
         except LookupError:
             return  # A model that contains itself, and is being guarded already.
     else:

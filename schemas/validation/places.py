@@ -1,7 +1,5 @@
 """Places in a posted document: where an error lies, and which fields belong there."""
 
-from collections.abc import Iterator
-from itertools import islice
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeAliasType, Union, get_args, get_origin
 
@@ -11,7 +9,6 @@ from pydantic_core import ErrorDetails
 from schemas.faults import Loc
 
 ABSENT: Any = object()
-_PATHS_TRIED = 200
 
 
 def value_at(document: Any, loc: Loc) -> Any:
@@ -47,17 +44,16 @@ def real_steps(document: Any, error: ErrorDetails) -> list[bool]:
     ending = {"missing": [True]}.get(error["type"], [True, False] if "[key]" in loc else [])
     walked = loc[: loc.index("[key]") - 1] if "[key]" in loc else loc[: len(loc) - len(ending)]
 
-    def paths(value: Any, at: int) -> Iterator[tuple[list[bool], Any]]:
-        if at == len(walked):
-            yield [], value
-            return
-        child = value_at(value, walked[at : at + 1])
-        if child is not ABSENT:
-            yield from (([True, *rest], end) for rest, end in paths(child, at + 1))
-        yield from (([False, *rest], end) for rest, end in paths(value, at + 1))
+    def rank(path: tuple[list[bool], Any]) -> tuple[int, list[bool]]:
+        return sum(path[0]), path[0][::-1]
 
-    likeliest = list(islice(paths(document, 0), _PATHS_TRIED))
-    steps = next((steps for steps, end in likeliest if end is error["input"]), likeliest[0][0])
+    paths: list[tuple[list[bool], Any]] = [([], document)]
+    for step in walked:
+        onward = [([*steps, False], end) for steps, end in paths]
+        onward += [([*steps, True], value_at(end, (step,))) for steps, end in paths]
+        best = {id(path[1]): path for path in sorted(onward, key=rank) if path[1] is not ABSENT}
+        paths = list(best.values())
+    steps, _ = max(paths, key=lambda path: (path[1] is error["input"], rank(path)))
     return [*steps, *ending, *[False] * len(loc)][: len(loc)]
 
 
@@ -76,7 +72,8 @@ def field_names(model: type[BaseModel], document: Any, loc: Loc) -> list[str]:
         )
         return tags, len(fields.keys() & given.keys())
 
-    return list(max(map(_fields, annotations), key=fit, default={}))
+    best = max(map(_fields, annotations), key=fit, default={})
+    return list(best)
 
 
 def _fields(annotation: Any) -> dict[str, Any]:

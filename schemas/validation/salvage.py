@@ -43,8 +43,9 @@ class Salvage:
     def _repair(self, problem: Problem) -> bool:
         loc = problem.loc
         value = value_at(self.document, loc)
-        if value is ABSENT and value_at(self.document, loc[:-1]) is ABSENT:
-            return True  # It went with its parent.
+        required = problem.type in ("missing", "union_tag_not_found")
+        if value_at(self.document, loc[:-1] if required else loc) is ABSENT:
+            return True  # An earlier repair took it away.
         if problem.type == "extra_forbidden":
             self.document = replaced(self.document, loc, ABSENT)
             meant = (*loc[:-1], problem.meant or "")
