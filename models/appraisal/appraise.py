@@ -9,12 +9,22 @@ import numpy as np
 from models.appraisal.decision import Decision
 from models.appraisal.frontier import frontier
 from models.appraisal.population import people
+from models.appraisal.research import value_research
 from models.appraisal.sample import Sample
 from models.control import Control
 from schemas.appraisal.spec import AppraisalSpec
 from schemas.results import Floats, Notice, Row
 
 __all__ = ["Appraisal", "appraise", "frontier", "thresholds_for"]
+
+SORTED = Notice(
+    code="draws_in_order",
+    message=(
+        "Costs and effects drift from the first draw to the last. The draws were taken to be "
+        "independent ones that have been sorted. If they are a chain in its own order, it has not "
+        "mixed, and the standard errors are too small."
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,10 @@ def appraise(
     levels = list(thresholds or thresholds_for([sample], spec))
     decision = Decision(sample, np.array(levels, float))
     warnings: list[Notice] = []
+    if decision.batches.drift(decision.scores):
+        shuffled = sample.in_order(rng.permutation(len(sample)))
+        decision = Decision(shuffled, decision.thresholds)
+        warnings.append(SORTED)
     probability, evpi = decision.with_perfect_information(control)
     affected = float(people(spec.population)) if spec.population else None
 
@@ -70,8 +84,9 @@ def appraise(
         {"threshold": at, "evpi": value, "se": se, "population_evpi": affected and affected * value}
         for at, value, se in zip(levels, evpi.value.tolist(), evpi.se.tolist(), strict=True)
     ]
-    tables |= {"evppi": [], "evsi": [], "designs": [], "regressions": []}
-    return Appraisal(tables, warnings, _headline(tables, spec))
+    research, cautions = value_research(decision, evpi, spec, rng, control)
+    tables |= research
+    return Appraisal(tables, warnings + cautions, _headline(tables, spec))
 
 
 def _ceac(decision: Decision, probability: Floats) -> list[Row]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.appraisal.frontier import ROUNDING
-from schemas.results import Floats, Ints
+from schemas.results import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,11 @@ class Runs:
         steps = np.bincount(key * width + self.first, weights, keys * width)
         steps -= np.bincount(key * width + self.last, weights, keys * width)
         return steps.reshape(keys, width)[:, :-1].cumsum(axis=1, dtype=float)
+
+    def only(self, kept: Bools) -> "Runs":
+        parts = (self.draw, self.strategy, self.first, self.last)
+        draw, strategy, first, last = (part[kept] for part in parts)
+        return Runs(draw, strategy, first, last, self.share[kept], self.thresholds)
 
     def departures(self, optimal: Ints) -> tuple["Runs", Ints]:
         """The parts of runs that depart from `optimal[threshold]`, and what each departs from."""

@@ -1,7 +1,7 @@
 """The decision on present evidence, and the value of removing all its uncertainty."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from models.control import Control
 from schemas.results import Bools, Floats, Ints
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """Per person; the last axis is the threshold."""
 
     value: Floats

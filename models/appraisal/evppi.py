@@ -1,0 +1,99 @@
+"""The expected value of perfect information on a group of parameters."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from models.appraisal.decision import Decision, Estimate
+from models.appraisal.information import gains
+from models.appraisal.regression import Regression, varies
+from schemas.results import Floats, Row
+
+MIN_DRAWS = 50
+DRAWS_PER_COLUMN = 5
+
+
+@dataclass(frozen=True)
+class Partial:
+    method: str
+    """`regression`; `constant` when the answer is exactly 0; or `too_few_draws`."""
+    estimate: Estimate | None
+    check: Row
+    regression: Regression | None = None
+    trust: Floats | None = None
+    """See `Gains.estimate`."""
+
+
+def partial_information(
+    decision: Decision, names: Iterable[str], evpi: Estimate, tick: Callable[[], None]
+) -> Partial:
+    sample, batches = decision.sample, decision.batches
+    columns: dict[str, Floats] = {}
+    for name in sorted(set(names)):
+        columns[name] = sample.parameters[name]
+        if name in sample.heterogeneity:
+            columns[f"tau of {name}"] = sample.heterogeneity[name].tau
+    inputs = {name: values for name, values in columns.items() if varies(values)}
+    check: Row = {
+        "parameters": ", ".join(inputs),
+        "constant": ", ".join(name for name in columns if name not in inputs),
+        "collinear": "",
+        **dict.fromkeys(("terms", "r2_cost", "r2_effect", "detected", "misfit_z", "adequate")),
+    }
+    if not inputs or not len(decision.scores):
+        return Partial("constant", Estimate(*np.zeros((2, len(decision.thresholds)))), check)
+    if len(sample) < max(MIN_DRAWS, DRAWS_PER_COLUMN * (len(inputs) + len(decision.scores))):
+        return Partial("too_few_draws", None, check)
+
+    regression = Regression(
+        list(inputs.values()),
+        decision.scores,
+        batches,
+        tick,
+        look_at=max(10_000, min(40_000, 400_000 // len(inputs))),
+        least_gain=2e-5,
+    )
+    misfit_z = trust = np.zeros(len(decision.thresholds))
+    if regression.detected:
+        found = gains(decision, regression, regression.fitted[:, None], tick)
+        # Under a right fit, residuals average zero among the draws that change the decision. Where
+        # they clearly do not, actual gains replace fitted ones: they are a lower bound under any.
+        misfit = found.residual.sum(axis=0) / len(sample)
+        misfit_se = batches.se(found.residual - found.coefficients)
+        misfit_z = abs(misfit) / (misfit_se + decision.rounding + 1e-6 * evpi.value + 1e-300)
+        trust = np.clip((misfit_z - 2) / 1.5, 0, 1)
+        value, se = found.estimate(trust, batches)
+        adequate = not ((misfit_z > 4) & (abs(misfit) > 0.02 * evpi.value)).any()
+    else:
+        value, se, adequate = np.zeros_like(trust), _unseen(decision, regression) / 3, True
+
+    cost, effect = (_explained(each, regression) for each in np.split(decision.loadings, 2))
+    check |= {
+        "collinear": ", ".join(list(inputs)[place] for place in regression.collinear),
+        "terms": len(regression.basis) - 1,
+        "r2_cost": cost,
+        "r2_effect": effect,
+        "detected": bool(regression.detected),
+        "misfit_z": float(misfit_z.max()),
+        "adequate": adequate,
+    }
+    value = np.where(value > decision.rounding, np.minimum(value, evpi.value), 0)
+    return Partial("regression", Estimate(value, se), check, regression, trust)
+
+
+def _unseen(decision: Decision, regression: Regression) -> Floats:
+    """The value that an effect just too weak to be noticed would have, were it normal."""
+    sd = regression.detectable * np.linalg.norm(decision.contrasts, axis=2).T + 1e-300
+    behind = np.minimum(decision.net_benefit.max(axis=0) - decision.net_benefit, 30 * sd) / sd
+    loss = sd * (np.exp(-(behind**2) / 2) / np.sqrt(2 * np.pi) - behind * ndtr(-behind))
+    return np.where(loss > decision.rounding + 1e-200, loss, 0).max(axis=0)
+
+
+def _explained(loadings: Floats, regression: Regression) -> float | None:
+    """The share of the variance of differences between strategies, net of fitted noise."""
+    fitted = regression.fitted
+    covariance = fitted @ fitted.T / fitted.shape[1]
+    total = (loadings**2).sum()
+    return min(float((loadings @ covariance * loadings).sum() / total), 1.0) if total else None

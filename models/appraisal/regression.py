@@ -1,0 +1,113 @@
+"""The expected outcomes given some inputs, by regression on the draws."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import chdtri
+
+from models.appraisal.batches import Batches, inflation
+from models.appraisal.curves import Curves, products
+from models.appraisal.frontier import ROUNDING
+from models.appraisal.selection import PROOF, Selection, orthonormaliser
+from schemas.results import Floats
+
+
+def varies(values: Floats) -> bool:
+    return bool(np.ptp(values) > max(ROUNDING * abs(values[0]), 1e-150))
+
+
+class Regression:
+    """Least squares of `scores[score, draw]`, which are centred, on inputs that all vary.
+
+    Terms are chosen on about `look_at` draws and fitted to all, in chunks. Fitted noise would look
+    like information, so its variance is taken out of the fitted values, and inputs with no
+    demonstrable effect predict nothing.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Floats],
+        scores: Floats,
+        batches: Batches,
+        tick: Callable[[], None],
+        *,
+        look_at: int,
+        least_gain: float,
+    ) -> None:
+        draws = scores.shape[1]
+        self._inputs = inputs
+        # An odd stride cannot fall in step with rows that alternate.
+        self.stride = -(-draws // look_at) | 1
+        self._curves = [Curves(values, self.stride) for values in inputs]
+        seen = [each.seen for each in self._curves]
+        selection = Selection(seen, scores[:, :: self.stride], least_gain, min(self.stride, 2))
+        selection.grow(tick)
+        self.terms = selection.terms
+        columns = products(self.terms, seen, seen[0].shape[1])
+
+        def columns_of(chunk: slice) -> Floats:
+            tick()
+            return columns[:, chunk] if self.stride == 1 else self._columns(chunk)
+
+        chunks = list(batches.chunks(len(self.terms) + len(scores)))
+        gram, cross = np.zeros((len(self.terms),) * 2), np.zeros((len(self.terms), len(scores)))
+        for chunk in chunks:
+            block = columns_of(chunk)
+            gram += block @ block.T / draws
+            cross += block @ scores[:, chunk].T / draws
+        to_basis, kept = orthonormaliser(gram)
+        coefficients = to_basis @ cross
+        lines = int((kept <= len(inputs)).sum())
+        self.collinear = [place for place in range(len(inputs)) if place + 1 not in kept]
+        """The inputs that are linear in earlier ones."""
+        self.basis: Floats = to_basis @ columns
+        """The orthonormal terms, at every `stride`-th draw."""
+
+        self.residuals: Floats = np.empty_like(scores)
+        self.errors: Floats = np.zeros((batches.count, *coefficients.shape))
+        """`[batch, term, score]`: each batch's part in the error of the coefficients × draws."""
+        noise, on_lines, leading = np.zeros((len(scores),) * 2), 0.0, 1.0
+        for chunk in chunks:
+            basis = self.basis[:, chunk] if self.stride == 1 else to_basis @ columns_of(chunk)
+            residuals = self.residuals[:, chunk] = scores[:, chunk] - coefficients.T @ basis
+            for batch, place in batches.within(chunk):
+                self.errors[batch] += basis[:, place] @ residuals[:, place].T
+            leverage = np.einsum("pn,pn->n", basis[1:], basis[1:]) / draws
+            noise += (residuals * (leverage / np.maximum(1 - leverage, 0.1))) @ residuals.T / draws
+            on_lines += (basis[1:lines] ** 2).sum(axis=0) @ (scores[:, chunk] ** 2).sum(axis=0)
+            if chunk.start == 0:
+                leading = inflation(basis[1:lines], residuals)
+
+        # The noise of one coefficient of a line, were the inputs irrelevant.
+        freedom = (lines - 1) * len(scores)
+        unit = leading * max(on_lines / (draws * freedom), (scores**2).mean()) / draws
+        hurdle = chdtri(freedom, PROOF)
+        self.detected = selection.proven or (coefficients[1:lines] ** 2).sum() > hurdle * unit
+        self.detectable: float = np.sqrt((hurdle - freedom) * unit)
+        """The SD of the least effect on a score that would be noticed."""
+        self.fitted: Floats = np.zeros_like(scores)
+        if self.detected:
+            self.fitted = _denoiser(coefficients[1:], leading * noise) @ (scores - self.residuals)
+        del self._curves, self._inputs
+
+    def _columns(self, chunk: slice) -> Floats:
+        wanted: list[set[int]] = [set() for _ in self._inputs]
+        for term in self.terms:
+            for place, curve in term:
+                wanted[place].add(curve)
+        curves = [
+            each.at(values[chunk], some)
+            for each, values, some in zip(self._curves, self._inputs, wanted, strict=True)
+        ]
+        return products(self.terms, curves, chunk.stop - chunk.start)
+
+
+def _denoiser(coefficients: Floats, noise: Floats) -> Floats:
+    """The map of fitted scores that takes `noise` from their covariance, stopping at zero."""
+    _, spread, axes = np.linalg.svd(coefficients, full_matrices=False)
+    real = spread > 1e-6 * spread[0]
+    spread, axes = spread[real], axes[real]
+    to_unit = axes / spread[:, None]
+    share, turn = np.linalg.eigh(to_unit @ noise @ to_unit.T)
+    shrink = (turn * np.sqrt(np.clip(1 - share, 0, 1))) @ turn.T
+    return (axes.T * spread) @ shrink @ to_unit
