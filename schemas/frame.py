@@ -130,7 +130,7 @@ class Frame:
     def numbers(self, header: str, *, optional: bool = False) -> Floats:
         """Finite numbers. Any other cell gives NaN, and is a fault unless empty and `optional`.
 
-        NA and its kin count as empty.
+        NA and its kin count as empty. A ragged row gives NaN too; `read_table` added its fault.
         """
         numbers = read_numbers(self._columns[header], self._decimal)
         unread = np.isnan(numbers.values)

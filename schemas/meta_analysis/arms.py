@@ -32,7 +32,7 @@ def read_network(frame: Frame, columns: Mapping[str, str], reference: str | None
     _check_spelling(frame, header["treatment"], treatments)
     _check_studies(frame, header["study"], studies, treatments)
     _check_treatments(frame, studies, treatments, reference)
-    if len(frame.faults.found) > earlier_faults:
+    if len(frame.faults.found) > earlier_faults or np.isnan(events + n).any():
         return None
 
     reference = reference or _most_studied(treatments, n)

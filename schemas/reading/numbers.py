@@ -2,6 +2,7 @@
 
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -100,8 +101,9 @@ def _finite(values: Floats) -> Numbers:
 def _from_text(text: Text, mark: DecimalMark) -> Numbers:
     values = _plain(text, mark.stated)
     if values is None:
-        text = pc.utf8_trim_whitespace(text)
-        values = _plain(text, mark.stated)
+        currency = [sign for sign in text[0].as_py() if unicodedata.category(sign) == "Sc"]
+        trimmed = pc.utf8_trim(text, "".join([" \t\u00a0", *currency[:1]]))
+        values = _plain(trimmed, mark.stated)
     return _formatted(text, mark) if values is None else _finite(values)
 
 

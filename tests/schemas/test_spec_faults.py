@@ -209,3 +209,8 @@ def test_any_document_is_accepted_or_refused_in_words_that_can_be_sent(changes):
     except InvalidSpec as error:
         answer = [fault.model_dump() for fault in error.faults]
     assert answer and b"\\u0000" not in orjson.dumps(answer)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_ragged_row_never_reaches_the_model():
+    assert places(GOOD | {"data": {"csv": CSV.replace("80", "1,080")}}) == [IN_TABLE]
