@@ -1,0 +1,1 @@
+"""Running jobs: `run_job`, and the three things that call it."""

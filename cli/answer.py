@@ -1,0 +1,123 @@
+"""A result as a person reads it in a terminal."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from cli.common import printable
+from cli.layouts import LAYOUTS, Section
+from schemas.results import Row
+from store.jobs import Job
+
+MAX_ROWS = 40
+MAX_THRESHOLDS = 12
+
+
+def print_answer(job: Job, result: dict[str, Any]) -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    console = Console(markup=False, highlight=False, emoji=False)
+    tables = result["tables"]
+    console.print(Text(printable(job.name or job.kind), "bold"))
+    for section in LAYOUTS.get(job.kind) or [Section(name, name) for name in tables]:
+        rows = tables.get(section.table, [])
+        if section.only:
+            rows = [row for row in rows if re.fullmatch(section.only, row[section.columns[0]])]
+        if not rows:
+            continue
+        shown, note = _abridge(rows)
+        console.print(Text(f"\n{section.title}", "bold"))
+        _print_whole(console, _table(section, shown))
+        if note:
+            console.print(Text(f"{note}; --out writes them all.", "dim"))
+    provenance = result["provenance"]
+    facts = [
+        f"{provenance['draws']:,} draws",
+        f"seed {provenance['seed']}",
+        *([] if result["converged"] else ["NOT CONVERGED"]),
+        *(["the stored result of an identical job"] if provenance["cached"] else []),
+    ]
+    console.print(f"\nJob {job.id}: {', '.join(facts)}.", soft_wrap=True)
+
+
+def _print_whole(console: Console, table: Table) -> None:
+    """A narrow terminal may wrap a line, but must never cut digits off."""
+    table.width = console.measure(table, options=console.options.update_width(10_000)).maximum
+    console.print(table, crop=False)
+
+
+def _abridge(rows: list[Row]) -> tuple[list[Row], str | None]:
+    if "threshold" not in rows[0]:
+        note = f"The first {MAX_ROWS} of {len(rows):,} rows" if len(rows) > MAX_ROWS else None
+        return rows[:MAX_ROWS], note
+    thresholds = sorted({row["threshold"] for row in rows})
+    kept = pick_thresholds(thresholds)
+    note = f"{len(kept)} of {len(thresholds)} thresholds" if len(kept) < len(thresholds) else None
+    return [row for row in rows if row["threshold"] in kept], note
+
+
+def pick_thresholds(thresholds: Sequence[float]) -> set[float]:
+    """The multiples of a round step if they span the range, else every so many."""
+    if len(thresholds) <= MAX_THRESHOLDS:
+        return set(thresholds)
+    span = thresholds[-1] - thresholds[0]
+    unit = 10 ** math.floor(math.log10(span / MAX_THRESHOLDS))
+    for step in (unit * factor for factor in (1, 2, 2.5, 5, 10, 20)):
+        multiples = {each for each in thresholds if abs(math.remainder(each, step)) < 1e-9 * step}
+        if max(4, span // step) <= len(multiples) <= MAX_THRESHOLDS:
+            return multiples
+    stride = math.ceil(len(thresholds) / (MAX_THRESHOLDS - 1))
+    return {*thresholds[::stride], thresholds[-1]}
+
+
+def _table(section: Section, rows: list[Row]) -> Table:
+    if section.spread:
+        columns = _spread(rows, section.columns[0], *section.spread)
+    else:
+        names = section.columns or tuple(rows[0])
+        columns = [(name, [row.get(name) for row in rows]) for name in names]
+    columns = [column for column in columns if any(value is not None for value in column[1])]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    cells = []
+    for position, (name, values) in enumerate(columns):
+        is_text = any(isinstance(value, str) for value in values)
+        is_label = is_text and not (section.spread and position)
+        table.add_column(Text(printable(name)), justify="left" if is_label else "right")
+        cells.append([Text(cell) for cell in map(_formatter(values), values)])
+    for row in zip(*cells, strict=True):
+        table.add_row(*row)
+    return table
+
+
+def _spread(rows: list[Row], key: str, header: str, value: str) -> list[tuple[str, list[Any]]]:
+    keys = list(dict.fromkeys(row[key] for row in rows))
+    cells: dict[str, dict[Any, str]] = {}
+    for row in rows:
+        mark = "*" if row.get("optimal") in (True, row[header]) else " "
+        cells.setdefault(row[header], {})[row[key]] = f"{mark}{row[value]:.3f}"
+    return [(key, keys), *((name, [*map(column.get, keys)]) for name, column in cells.items())]
+
+
+def _formatter(values: Sequence[Any]) -> Callable[[Any], str]:
+    """One number of decimals for a column: enough to tell its values apart."""
+    numbers = sorted({each for each in values if type(each) in (int, float)})
+    decimals = 0
+    if any(each != round(each) for each in numbers):
+        largest = max(abs(numbers[0]), abs(numbers[-1]))
+        decimals = max(0, 3 - math.floor(math.log10(largest)) - (largest < 1))
+        if spread := numbers[-1] - numbers[0]:
+            decimals = max(decimals, min(decimals + 3, 1 - math.floor(math.log10(spread))))
+
+    def show(value: Any) -> str:
+        if type(value) in (int, float):
+            return f"{value:z,.{decimals}f}" if decimals < 9 else f"{value:.3g}"
+        return "" if value is None else printable(str(value))
+
+    return show

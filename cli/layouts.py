@@ -1,0 +1,45 @@
+"""What `htafit run` prints for each job kind. A kind that is not listed shows all its tables."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Section:
+    table: str
+    title: str
+    columns: tuple[str, ...] = ()
+    """All, if empty. A column with no values is left out."""
+    spread: tuple[str, str] | None = None
+    """Give each value of the first column a column of its own, filled from the second."""
+    only: str | None = None
+    """A pattern that the first column must match."""
+
+
+_INTERVAL = ("mean", "sd", "median", "lower", "upper")
+
+LAYOUTS: dict[str, tuple[Section, ...]] = {
+    "meta_analysis": (
+        Section(
+            "effects",
+            "Effects against the reference (link scale, 95% intervals)",
+            ("treatment", *_INTERVAL, "pred_lower", "pred_upper"),
+        ),
+        Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"tau|beta\[.*"),
+        Section("ranks", "Ranks", ("treatment", "mean_rank", "sucra", "p_best")),
+        Section("fit", "Fit"),
+    ),
+    "decision": (
+        Section("strategies", "Strategies", ("strategy", "cost", "effect", "icer", "status")),
+        Section(
+            "ceac",
+            "Probability of being cost-effective (* has the highest expected net benefit)",
+            ("threshold",),
+            spread=("strategy", "probability"),
+        ),
+        Section(
+            "evpi",
+            "Expected value of perfect information",
+            ("threshold", "evpi", "se", "population_evpi"),
+        ),
+    ),
+}

@@ -1,0 +1,110 @@
+"""`htafit run`: one job from a file to a printed answer, with no server."""
+
+import gc
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from cli.common import INTERRUPTED, INVALID, opened, read_settings, say, stop
+from cli.progress import ProgressLine
+from cli.spec_file import read_spec
+from jobs.submit import submit
+from schemas.faults import Fault, InvalidSpec, Loc
+from service.table_csv import table_csv
+from store import results
+from store.database import Database
+from store.jobs import Job
+from store.keys import DEFAULT_WORKSPACE
+from workers.inline import run_to_end
+
+
+def run_file(path: Path, out: Path | None, as_json: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings = read_settings()
+    files: dict[Loc, str] = {}
+    try:
+        document, files = read_spec(path)
+        _refuse_unusable(out)
+        with opened(settings) as database:
+            job = submit(database, DEFAULT_WORKSPACE, document).job
+            del document
+            stored = _result_of(database, job, settings.lease_seconds)
+    except InvalidSpec as error:
+        count = len(error.faults)
+        say(f"{path} has {count} fault{'s' if count > 1 else ''}:")
+        for fault in error.faults:
+            say(f"  {_place(fault, files)}{fault.message}")
+        raise SystemExit(INVALID) from None
+    except KeyboardInterrupt:
+        stop("Cancelled.", INTERRUPTED)
+
+    result = orjson.loads(stored)
+    if as_json:
+        sys.stdout.buffer.write(stored + b"\n")
+        sys.stdout.flush()
+    else:
+        from cli.answer import print_answer
+
+        print_answer(job, result)
+    for warning in result["warnings"]:
+        say(f"Warning: {warning['message']}")
+    if out is not None:
+        _write(out, result)
+    # The process is about to end, and collecting all that the models loaded would only delay it.
+    gc.freeze()
+
+
+def _result_of(database: Database, job: Job, lease_seconds: float) -> bytes:
+    progress = ProgressLine()
+    try:
+        ended = run_to_end(database, job, lease_seconds, progress)
+    finally:
+        progress.clear()
+    if ended is not None and ended.error is not None:
+        stop(f"The job failed ({ended.error['code']}): {ended.error['message']}")
+    if ended is None or ended.result_id is None:
+        stop("The job was cancelled from elsewhere.")
+    with database.read() as connection:
+        return results.document(connection, result_id=ended.result_id, cached=ended.cached)
+
+
+def _place(fault: Fault, files: dict[Loc, str]) -> str:
+    file = next((name for loc, name in files.items() if fault.loc[: len(loc)] == loc), None)
+    parts = [
+        ".".join(map(str, fault.loc)) + (f" ({file})" if file else ""),
+        f"row {fault.row}" if fault.row is not None and fault.loc else "",
+        f"column {fault.column}" if fault.column is not None else "",
+    ]
+    place = ", ".join(filter(None, parts))
+    return f"{place}: " if place else ""
+
+
+def _refuse_unusable(out: Path | None) -> None:
+    if out is not None and any(each.is_file() for each in (out, out / "tables", *out.parents)):
+        stop(f"--out must be a folder, and a file is in the way of {out}.", INVALID)
+
+
+def _write(out: Path, result: dict[str, Any]) -> None:
+    tables = out / "tables"
+    try:
+        tables.mkdir(parents=True, exist_ok=True)
+        # An earlier result's tables would pass for this one's. Other files are the user's.
+        for stale in _earlier_tables(out) - result["tables"].keys():
+            (tables / f"{stale}.csv").unlink(missing_ok=True)
+        (out / "result.json").write_bytes(orjson.dumps(result, option=orjson.OPT_INDENT_2))
+        for name, rows in result["tables"].items():
+            (tables / f"{name}.csv").write_bytes(table_csv(rows))
+    except OSError as error:
+        stop(f"Cannot write to {out}: {error.strerror}. The result is stored: run it again.")
+    say(f"Wrote {out / 'result.json'} and {len(result['tables'])} tables in {tables}.")
+
+
+def _earlier_tables(out: Path) -> set[str]:
+    try:
+        names = orjson.loads((out / "result.json").read_bytes())["tables"].keys()
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return set()
+    return {name for name in names if name.isidentifier()}

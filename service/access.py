@@ -1,0 +1,54 @@
+"""Who may call: the holder of a key or, until a first key is made, programs on this machine."""
+
+import re
+from ipaddress import ip_address
+
+from fastapi import HTTPException, Request
+
+from store import keys
+from store.database import Database
+
+_HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host.lower() == "localhost"
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def workspace_of(request: Request, database: Database) -> str:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    with database.read() as connection:
+        if scheme.lower() == "bearer":
+            if workspace := keys.workspace_of(connection, key=key.strip()):
+                return workspace
+            raise _unauthorised("The key is unknown or revoked.")
+        if keys.ever_created(connection):
+            raise _unauthorised("Send an API key, as `Authorization: Bearer KEY`.")
+    _require_local(request)
+    return keys.DEFAULT_WORKSPACE
+
+
+def _unauthorised(detail: str) -> HTTPException:
+    return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def _require_local(request: Request) -> None:
+    """A web page can reach loopback too, but only under its own Host or Origin."""
+    host = request.headers.get("host", "")
+    named = _HOST.fullmatch(host)
+    if not (
+        request.client is not None
+        and is_loopback(request.client.host)
+        and named is not None
+        and is_loopback(named["v6"] or named["name"])
+        and request.headers.get("origin") in (None, f"http://{host}")
+    ):
+        raise HTTPException(
+            403,
+            "A server without keys answers only this machine, under a loopback Host and no other "
+            "Origin. Make a key with `htafit keys create`.",
+        )

@@ -1,0 +1,45 @@
+"""The gateway's application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from service import health_routes, job_routes, result_routes
+from service.context import Gateway
+from service.openapi import describe
+from service.problems import answer_with_problems
+
+
+def create_app(gateway: Gateway) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(gateway.watcher.run())]
+        if not gateway.database.is_sqlite:
+            from store.listener import listen
+
+            tasks.append(asyncio.create_task(listen(gateway.database, gateway.watcher.wake)))
+        yield
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    app = FastAPI(
+        title="htafit",
+        version=version("htafit"),
+        summary="Bayesian health technology assessment: post a spec, poll for the result.",
+        lifespan=lifespan,
+        # FastAPI's own pages would run scripts from another host beside users' data.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.gateway = gateway
+    for routes in (job_routes, result_routes, health_routes):
+        app.include_router(routes.router)
+    answer_with_problems(app)
+    app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,51 @@
+import os
+import sys
+
+# As the commands do, and before NumPy loads.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import pytest
+
+from schemas.kinds import KINDS
+from store.database import Database
+from store.revision import migrate
+from tests import daemons, processes, toy
+
+
+@pytest.fixture(scope="session")
+def new_postgresql_database():
+    with daemons.postgresql_server() as new_database:
+        yield new_database
+
+
+@pytest.fixture
+def redis_server():
+    with daemons.redis_server() as url_and_process:
+        yield url_and_process
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def empty_database(request, tmp_path):
+    if request.param == "sqlite":
+        database = Database(f"sqlite:///{tmp_path}/test.sqlite")
+    else:
+        database = Database(request.getfixturevalue("new_postgresql_database")())
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def database(empty_database, monkeypatch):
+    """Migrated, and with the job kind `toy` installed."""
+    migrate(empty_database)
+    monkeypatch.setitem(KINDS, "toy", toy.ToySpec)
+    monkeypatch.setitem(sys.modules, "models.toy.job", toy)
+    toy.runs.clear()
+    return empty_database
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    """One keyless `htafit serve` with one worker, which stays warm from test to test."""
+    with processes.server("--workers", 1, data_dir=tmp_path_factory.mktemp("server")) as api:
+        yield api

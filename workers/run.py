@@ -1,0 +1,140 @@
+"""Running one job, wherever its id came from."""
+
+import hashlib
+import logging
+import secrets
+from contextlib import suppress
+
+import orjson
+from sqlalchemy.exc import InterfaceError, OperationalError
+
+from jobs.submit import job_finder
+from models import kinds
+from models.control import ModelFailure, OnProgress
+from models.versions import fingerprint
+from schemas.faults import InvalidSpec
+from schemas.kinds import KINDS, check_spec
+from schemas.results import Outcome
+from store import jobs, lifecycle, results, specs
+from store.database import Database, lock_workspace
+from store.jobs import Job
+from workers.lease import Lease
+
+log = logging.getLogger(__name__)
+
+compiled: set[str] = set()
+"""The job kinds that this process has warmed or run."""
+
+
+def warm(kind: str) -> None:
+    kinds.warm(kind)
+    compiled.add(kind)
+
+
+def warm_all() -> None:
+    fingerprint()
+    for kind in KINDS:
+        warm(kind)
+
+
+class Runner:
+    def __init__(self, database: Database, lease_seconds: float, name: str | None = None) -> None:
+        self._database = database
+        self._lease_seconds = lease_seconds
+        self._name = name or secrets.token_hex(8)
+
+    def run_job(self, job_id: str, on_progress: OnProgress = lambda *_: None) -> list[str]:
+        """Run the job if it is ready and unclaimed. Gives the jobs that its end has made ready.
+
+        If the database is away this raises, and the job runs again once its lease has expired.
+        """
+        with self._database.write() as connection:
+            job = lifecycle.claim(
+                connection, job_id=job_id, worker=self._name, lease=self._lease_seconds
+            )
+        if job is None:
+            return []
+        with (
+            suppress(lifecycle.FencedOut),
+            Lease(self._database, job, self._lease_seconds) as lease,
+        ):
+
+            def report(stage: str, done: float) -> None:
+                lease.report(stage, done)
+                on_progress(stage, done)
+
+            return self._finish(job, report)
+        return []
+
+    def _finish(self, job: Job, report: OnProgress) -> list[str]:
+        try:
+            return self._succeed(job, report)
+        except (lifecycle.FencedOut, OperationalError, InterfaceError):
+            raise
+        except ModelFailure as failure:
+            code, message = failure.code, str(failure)
+        except InvalidSpec as error:
+            code, message = "invalid_spec", f"The worker refused the spec: {error}"
+        except MemoryError:
+            code, message = "out_of_memory", "The job needs more memory than its worker has."
+        except Exception:
+            log.exception("Job %s failed", job.id)
+            code = "internal_error"
+            message = f"A fault in htafit stopped the job. The worker's log has it under {job.id}."
+        with self._database.write() as connection:
+            lifecycle.fail(connection, job, code=code, message=message)
+        return []
+
+    def _succeed(self, job: Job, report: OnProgress) -> list[str]:
+        needed = self._needed_results(job)
+        reuse_key = self._reuse_key(job, needed)
+        if (ready := self._share(job, reuse_key)) is not None:
+            return ready
+        outcome = self._compute(job, needed, report)
+        with self._database.write() as connection:
+            result_id = results.save(
+                connection, workspace=job.workspace, reuse_key=reuse_key, outcome=outcome
+            )
+            return lifecycle.succeed(connection, job, result_id=result_id, cached=False)
+
+    def _needed_results(self, job: Job) -> dict[str, str]:
+        result_ids = {}
+        for name, job_id in job.needs.items():
+            with self._database.read() as connection:
+                need = jobs.get(connection, workspace=job.workspace, job_id=job_id)
+            if need is None or need.result_id is None:  # Only if this job was deleted too.
+                raise lifecycle.FencedOut
+            result_ids[name] = need.result_id
+        return result_ids
+
+    def _reuse_key(self, job: Job, needed: dict[str, str]) -> str:
+        with self._database.read() as connection:
+            spec = specs.digest_of(connection, job_id=job.id)
+            sources = [results.reuse_key_of(connection, result_id=each) for each in needed.values()]
+        return hashlib.sha256(orjson.dumps([spec, sources, fingerprint()])).hexdigest()
+
+    def _share(self, job: Job, reuse_key: str) -> list[str] | None:
+        with self._database.read() as connection:
+            if results.reusable(connection, workspace=job.workspace, reuse_key=reuse_key) is None:
+                return None
+        with self._database.write() as connection:
+            # Look again under the lock, which keeps the result from being deleted.
+            lock_workspace(connection, job.workspace)
+            result_id = results.reusable(connection, workspace=job.workspace, reuse_key=reuse_key)
+            if result_id is None:
+                return None
+            return lifecycle.succeed(connection, job, result_id=result_id, cached=True)
+
+    def _compute(self, job: Job, needed: dict[str, str], report: OnProgress) -> Outcome:
+        with self._database.read() as connection:
+            document = specs.load(connection, workspace=job.workspace, job_id=job.id)
+        if document is None:
+            raise lifecycle.FencedOut
+        checked = check_spec(document, job_finder(self._database, job.workspace))
+        outcomes = {
+            name: results.outcome(self._database, result_id=result_id)
+            for name, result_id in needed.items()
+        }
+        outcome = kinds.run(checked, outcomes, report)
+        compiled.add(job.kind)
+        return outcome
