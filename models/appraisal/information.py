@@ -31,7 +31,9 @@ class Gains:
         """`trust` is the weight of actual gains against fitted ones, at each threshold."""
         sums = self.fitted + (1 - trust) * self.coefficients + trust * self.residual
         unmodelled = (1 - trust) * batches.se(self.residual - self.coefficients)
-        se = np.sqrt(batches.se(sums) ** 2 + CHOICE_OF_TERMS * unmodelled**2)
+        # A fit that needs correcting also makes wrong choices, whose cost no draw shows.
+        misfit = trust * self.residual.sum(axis=0) / batches.draws / 2
+        se = np.sqrt(batches.se(sums) ** 2 + CHOICE_OF_TERMS * unmodelled**2 + misfit**2)
         return Estimate(sums.sum(axis=0) / batches.draws, se)
 
 

@@ -11,6 +11,9 @@ from models.appraisal.frontier import ROUNDING
 from models.appraisal.selection import PROOF, Selection, orthonormaliser
 from schemas.results import Floats
 
+MATERIAL = 0.05
+"""An input's effect, as a share of a score's SD, that is believed on ordinary significance."""
+
 
 def varies(values: Floats) -> bool:
     return bool(np.ptp(values) > max(ROUNDING * abs(values[0]), 1e-150))
@@ -35,10 +38,10 @@ class Regression:
         least_gain: float,
     ) -> None:
         draws = scores.shape[1]
-        self._inputs = inputs
         # An odd stride cannot fall in step with rows that alternate.
         self.stride = -(-draws // look_at) | 1
-        self._curves = [Curves(values, self.stride) for values in inputs]
+        self._inputs = [*inputs, *_indices(inputs, scores, self.stride)]
+        self._curves = [Curves(values, self.stride) for values in self._inputs]
         seen = [each.seen for each in self._curves]
         selection = Selection(seen, scores[:, :: self.stride], least_gain, min(self.stride, 2))
         selection.grow(tick)
@@ -81,7 +84,9 @@ class Regression:
         # The noise of one coefficient of a line, were the inputs irrelevant.
         freedom = (lines - 1) * len(scores)
         unit = leading * max(on_lines / (draws * freedom), (scores**2).mean()) / draws
-        hurdle = chdtri(freedom, PROOF)
+        # With few draws, a strict test would hide effects large enough to matter.
+        material = freedom + (lines - 1) * MATERIAL**2 / unit
+        hurdle = np.clip(material, *chdtri(freedom, [0.05, PROOF]))
         self.detected = selection.proven or (coefficients[1:lines] ** 2).sum() > hurdle * unit
         self.detectable: float = np.sqrt((hurdle - freedom) * unit)
         """The SD of the least effect on a score that would be noticed."""
@@ -100,6 +105,29 @@ class Regression:
             for each, values, some in zip(self._curves, self._inputs, wanted, strict=True)
         ]
         return products(self.terms, curves, chunk.stop - chunk.start)
+
+
+def _indices(inputs: Sequence[Floats], scores: Floats, stride: int) -> list[Floats]:
+    """The weighted sums of many inputs that best predict the scores, if they do so well.
+
+    A curve in such a sum stands for all the small interactions of, say, a long product.
+    """
+    if len(inputs) < 5:
+        return []
+    centres, spreads = [each.mean() for each in inputs], np.array([each.std() for each in inputs])
+    lines = np.array(
+        [each[::stride] - centre for each, centre in zip(inputs, centres, strict=True)]
+    )
+    lines /= spreads[:, None]
+    draws = lines.shape[1]
+    to_basis, _ = orthonormaliser(lines @ lines.T / draws)
+    cross = to_basis @ lines @ scores[:, ::stride].T / draws
+    axes, strength, _ = np.linalg.svd(cross, full_matrices=False)
+    clear = strength**2 * draws > 30 * (len(inputs) + len(scores))
+    return [
+        sum(w * (each - centre) for w, each, centre in zip(weights, inputs, centres, strict=True))
+        for weights in axes.T[clear][:2] @ to_basis / spreads
+    ]
 
 
 def _denoiser(coefficients: Floats, noise: Floats) -> Floats:

@@ -16,8 +16,8 @@ ENTRY = 0.15
 PROOF = 0.0005
 """The same, for a term to prove by itself that the inputs matter."""
 MAX_ORDER = 4
-MAX_ROUNDS = 6
-MAX_ADDED = 120
+MAX_ROUNDS = 8
+MAX_ADDED = 240
 DRAWS_PER_TERM = 10
 SHORTLIST = 40
 
@@ -109,7 +109,8 @@ class Selection:
         lines = [(place, LINE) for place in range(len(self._curves))]
         parents = set(self.terms)
         parents.update(part for t in self.terms[1:] for part in combinations(t, len(t) - 1))
-        if len(lines) <= 6:
+        # Three inputs may matter only together. Trying all is slow, so among many it is done once.
+        if len(lines) <= (24 if len(self.terms) == len(lines) + 1 else 8):
             parents.update(combinations(lines, 2))
         return sorted(term for term in parents if 0 < len(term) < min(MAX_ORDER, len(lines)))
 

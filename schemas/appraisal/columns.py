@@ -22,6 +22,9 @@ class Layout:
     heterogeneity: dict[str, str]
     """The between-study SD of a parameter whose own column holds the mean effect."""
 
+    def past_limits(self) -> bool:
+        return len(self.cost) > MAX_STRATEGIES or len(self.parameters) > MAX_PARAMETERS
+
     def roles(self) -> dict[str, str]:
         """Headers under the names that a decision's draws have."""
         parts = {

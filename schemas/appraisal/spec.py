@@ -1,6 +1,6 @@
 """The part of a `decision` spec that is answered from draws of cost and effect."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from pydantic import Discriminator, Field, Tag, field_validator
 
 from schemas.appraisal.columns import PARAMETER, Layout, read_layout
 from schemas.appraisal.studies import BOUNDS, AnyStudy
-from schemas.base import MAX_DRAWS, Checked, FindJob, Spec, Strict
+from schemas.base import MAX_DRAWS, MAX_STORED_VALUES, Checked, FindJob, Spec, Strict
 from schemas.faults import Faults, Loc
 from schemas.frame import Frame, read_table
 from schemas.results import Draws
@@ -120,6 +120,7 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         names: list[str] = []
         if isinstance(earlier, AppraisalSpec):
             names = list(earlier.check(find_job).read["parameters"])
+            spec = _by_own_names(spec, {name: PARAMETER + name for name in names})
             check_questions(spec, names, faults)
         elif earlier is None:
             faults.add(("psa", "job"), f"There is no job {job!r}.")
@@ -139,7 +140,12 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         faults.raise_if_any()
     assert frame is not None
     layout = read_layout(frame.headers, spec.columns, faults)
+    spec = _by_own_names(spec, layout.parameters)
     check_questions(spec, layout.parameters, faults)
+    if len(frame) * len(layout.roles()) > MAX_STORED_VALUES:
+        faults.add(("psa",), f"A psa table holds at most {MAX_STORED_VALUES:,} numbers.")
+    if len(frame) * len(layout.roles()) > MAX_STORED_VALUES or layout.past_limits():
+        faults.raise_if_any()
     draws = _read_draws(frame, layout, spec)
     faults.raise_if_any()
     read = {
@@ -148,6 +154,21 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         "parameters": list(layout.parameters),
     }
     return Checked(spec, draws, read)
+
+
+def _by_own_names[S: AppraisalSpec](spec: S, headers: Mapping[str, str]) -> S:
+    """The spec with each parameter that it calls by its header called by its name instead."""
+    names = {header: name for name, header in headers.items() if header not in headers}
+    evppi = spec.evppi and {
+        label: [names.get(name, name) for name in group] for label, group in spec.evppi.items()
+    }
+    evsi = {
+        label: study.model_copy(
+            update={role: names.get(name, name) for role, name in study.measured().items()}
+        )
+        for label, study in spec.evsi.items()
+    }
+    return spec.model_copy(update={"evppi": evppi, "evsi": evsi})
 
 
 def _read_draws(frame: Frame, layout: Layout, spec: AppraisalSpec) -> Draws:
