@@ -21,12 +21,24 @@ def summarise(draws: Floats) -> Floats:
     """`[quantity, column]` from `[quantity, chain, draw]`, with an even number of draws a chain."""
     quantities, chains, length = draws.shape
     flat = np.require(draws.reshape(quantities, -1), np.float64, ["C", "W"])
-    return _summarise(flat, flat.argsort(axis=1), _scores(chains * length), 2 * chains)
+    return _summarise(flat, _orders(flat), _scores(chains * length), 2 * chains)
 
 
 def summary_rows(summaries: Floats) -> list[Row]:
     values = np.where(np.isfinite(summaries), summaries, None)  # type: ignore[call-overload]
     return [dict(zip(COLUMNS, row, strict=True)) for row in values.tolist()]
+
+
+def _orders(draws: Floats) -> Ints:
+    """A faster `argsort`: each draw's place rides through `sort` in its last bits."""
+    places = (1 << draws.shape[1].bit_length()) - 1
+    if places >= 1 << 16:  # More bits would blur the order.
+        return draws.argsort(axis=1)
+    tagged = draws.view(np.int64) & ~places
+    tagged |= np.arange(draws.shape[1])
+    tagged.view(np.float64).sort(axis=1)
+    tagged &= places
+    return tagged
 
 
 @lru_cache(maxsize=1)
@@ -45,9 +57,10 @@ def _summarise(draws: Floats, orders: Ints, scores: Floats, halves: int) -> Floa
         values, order, row = draws[quantity], orders[quantity], summaries[quantity]
         for rank in range(count):
             ordered[rank] = values[order[rank]]
-            work[rank] = values[rank]
-        row[0] = values.mean()
-        row[1] = values.std() * np.sqrt(count / (count - 1))
+        for draw in range(count):
+            work[draw] = values[draw]
+        row[0] = _centre(work)
+        row[1] = np.sqrt(_dot(work, work) / (count - 1))
         row[2] = _quantile(ordered, 0.5)
         row[3] = _quantile(ordered, 0.025)
         row[4] = _quantile(ordered, 0.975)
@@ -99,34 +112,51 @@ def _fold(ordered: Floats, order: Ints, median: float, distances: Floats, by: In
 
 
 @compiled
-def _autocovariance(centred: Floats, lag: int) -> float:
+def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
-    for chain in centred:
-        later = chain[lag:]
-        for draw in range(len(later)):
-            total += chain[draw] * later[draw]
-    return total / centred.size
+    for at in range(len(a)):
+        total += a[at] * b[at]
+    return total
+
+
+@compiled
+def _centre(values: Floats) -> float:
+    """Subtracts and returns the mean. numba's own `mean` uses no vector instructions."""
+    total = 0.0
+    for at in range(len(values)):
+        total += values[at]
+    mean = total / len(values)
+    for at in range(len(values)):
+        values[at] -= mean
+    return mean
+
+
+@compiled
+def _autocovariance(centred: Floats, length: int, lag: int) -> float:
+    """Of chains of this length that lie end to end."""
+    total = _dot(centred[lag:], centred)
+    for join in range(length, len(centred), length):
+        for at in range(join, join + lag):
+            total -= centred[at] * centred[at - lag]
+    return total / len(centred)
 
 
 @compiled
 def _mixing(values: Floats, halves: int, with_ess: bool) -> tuple[float, float]:
     """Split R-hat and Geyer's ESS, taking only as many lags as matter. Overwrites `values`."""
-    chains = values.reshape(halves, -1)
-    length = chains.shape[1]
+    length = len(values) // halves
     means = np.empty(halves)
-    for half, chain in enumerate(chains):
-        mean = means[half] = chain.sum() / length
-        for draw in range(length):
-            chain[draw] -= mean
-    within = _autocovariance(chains, 0) * length / (length - 1)
+    for half in range(halves):
+        means[half] = _centre(values[half * length : (half + 1) * length])
+    within = _autocovariance(values, length, 0) * length / (length - 1)
     pooled = within * (length - 1) / length + means.var() * halves / (halves - 1)
     rhat = np.sqrt(pooled / within)
     if not with_ess or not pooled > 0:
         return rhat, np.nan
     time, previous, even = -1.0, np.inf, 1.0
     for lag in range(0, length - 2, 2):
-        even = 1 - (within - _autocovariance(chains, lag)) / pooled if lag else 1.0
-        pair = even + 1 - (within - _autocovariance(chains, lag + 1)) / pooled
+        even = 1 - (within - _autocovariance(values, length, lag)) / pooled if lag else 1.0
+        pair = even + 1 - (within - _autocovariance(values, length, lag + 1)) / pooled
         if pair <= 0 or lag + 4 >= length:
             break
         previous = min(previous, pair)

@@ -5,6 +5,8 @@ distance t from the piece's origin. Any such map is smooth and onto the whole li
 Jacobian, so an error in the fit costs speed alone.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -13,6 +15,29 @@ from schemas.results import Floats
 FIRST_KNOT, SPACING = -4.5, 0.5
 KNOTS = np.arange(FIRST_KNOT, SPACING / 2 - FIRST_KNOT, SPACING)
 _LEAST_BEND = 1e-4
+_NEGLIGIBLE = 14.0
+"""A fall in log density that lies beyond the last knot."""
+
+
+def tabulate(
+    log_density: Callable[[Floats], Floats], grid: Floats, tolerance: float
+) -> tuple[Floats, Floats]:
+    """Halves the cells of `grid` until straight lines follow the log density where it matters."""
+    values = log_density(grid)
+    rough = np.arange(len(grid) - 1)
+    for _ in range(24):
+        middles = (grid[rough] + grid[rough + 1]) / 2
+        found = log_density(middles)
+        left, right = values[rough], values[rough + 1]
+        depth = max(values.max(), found.max()) - np.maximum(np.maximum(left, right), found)
+        error = np.abs(found - (left + right) / 2)
+        again = (depth < _NEGLIGIBLE) & (error > tolerance * (1 + depth))
+        grid, values = np.insert(grid, rough + 1, middles), np.insert(values, rough + 1, found)
+        halved = (rough + np.arange(len(rough)))[again]
+        rough = np.column_stack([halved, halved + 1]).ravel()
+        if not len(rough):
+            break
+    return grid, values
 
 
 def fit_quantile_maps(x: Floats, log_density: Floats) -> tuple[Floats, Floats, Floats]:

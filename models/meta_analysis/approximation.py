@@ -7,19 +7,25 @@ diagonal. Random effects are isotropic in any such basis, with variance tau² / 
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
+from models.inference.quantile_map import tabulate
+from models.inference.spread import from_line, log_prior
 from models.meta_analysis import binomial
 from models.meta_analysis.design import Design
-from models.meta_analysis.tau import from_line, log_prior
 from schemas.results import Floats, Ints
 
-_NODES, _FINE = chebyshev.chebpts2(24), np.linspace(-1, 1, 400)
-_TO_FINE = chebyshev.chebvander(_FINE, 23) @ np.linalg.inv(chebyshev.chebvander(_NODES, 23))
-_NEGLIGIBLE = 14.0
-"""A fall in log density beyond the last knot of a quantile map."""
+_FIRST_GRID = np.array([-40.0, -20, -14, -10, -7, -5, -3, -1, 1, 3, 6, 10, 14])
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(11)
+
+
+class _Parabolas(NamedTuple):
+    """An arm's log likelihood as `pull * eta - information * eta**2 / 2`."""
+
+    information: Floats
+    pull: Floats
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,14 @@ class Contrasts:
     def baselines(self, values: Floats) -> Floats:
         return self.baseline - np.bincount(self.study, self.lean * values)
 
+    def arm_variances(self, study: Ints, variance: Floats) -> Floats:
+        """Of the arms' log odds, given the coefficients and the random effects' `variance`."""
+        own = (variance / (1 + variance * self.precision))[self.contrast]
+        through_contrasts = np.bincount(
+            self.arm, (self.weight - self.lean[self.contrast]) ** 2 * own
+        )
+        return through_contrasts + 1 / self.baseline_precision[study]
+
 
 @dataclass(frozen=True)
 class Approximation:
@@ -59,22 +73,60 @@ class Approximation:
 
 
 def approximate(design: Design) -> Approximation:
-    """Newton's method on the arms' log odds, with tau's posterior updated along the way."""
+    """Newton's method finds the mode; expectation propagation then allows for skewed arms.
+
+    Parabolas that touch at the mode put tau far too low when events are few.
+    """
     eta = binomial.crude(design.events, design.n)
+    parabolas = _tangent(design, eta)
+    near_mode = False
     for iteration in range(30):
-        contrasts = _collapse(design, eta)
-        if iteration % 3 == 0:
-            grid, log_density = _tau_posterior(design, contrasts)
-            mass = np.cumsum(np.exp(log_density - log_density.max()))
-            variance = variance_at(design, grid[None, np.searchsorted(mass, mass[-1] / 2)])
+        contrasts = _collapse(design, parabolas)
+        if iteration == 0 or (near_mode and design.random):
+            tau = _tau_posterior(design, contrasts, 0.1)
+            variance = variance_at(design, _median(*tau))
         fixed = contrasts.predictors @ coefficients_given(design, contrasts, variance)[0][0]
         values = (fixed + variance * contrasts.pull) / (1 + variance * contrasts.precision)
         step = contrasts.baselines(values)[design.study] + contrasts.offsets(values) - eta
         step[design.walls.arms] = 0
-        if iteration % 3 == 0 and np.abs(step).max() < 0.1:
+        spread = np.sqrt(contrasts.arm_variances(design.study, variance))
+        if near_mode and np.abs(step / spread).max() < 0.05:
             break
-        eta += np.clip(step, -1.5, 1.5)
-    return Approximation(contrasts, grid, log_density, values)
+        near_mode = near_mode or np.abs(step).max() < 0.5
+        if near_mode:
+            eta += step
+            parabolas = _matched(design, parabolas, eta, spread)
+        else:
+            eta += np.clip(step, -1.5, 1.5)
+            parabolas = _tangent(design, eta)
+    return Approximation(contrasts, *_tau_posterior(design, contrasts, 0.02), values)
+
+
+def _median(grid: Floats, log_density: Floats) -> Floats:
+    mass = np.exp(log_density - log_density.max()) * np.gradient(grid)
+    return np.interp([mass.sum() / 2], np.cumsum(mass) - mass / 2, grid)
+
+
+def _tangent(design: Design, eta: Floats) -> _Parabolas:
+    score, information = binomial.score_and_information(eta, design.events, design.n)
+    held = ~design.walls.arms
+    return _Parabolas(held * information, held * (score + information * eta))
+
+
+def _matched(design: Design, old: _Parabolas, mean: Floats, sd: Floats) -> _Parabolas:
+    """Those that give each arm the mean and variance that its own likelihood would give it."""
+    eta = mean + sd * _NODES[:, None]
+    log_weight = binomial.log_likelihood(eta, design.events, design.n)
+    log_weight -= (old.pull - old.information * eta / 2) * eta
+    weight = _WEIGHTS[:, None] * np.exp(log_weight - log_weight.max(axis=0))
+    weight /= weight.sum(axis=0)
+    shift = _NODES @ weight
+    precision = 1 / np.clip(_NODES**2 @ weight - shift**2, 0.3, 3) / sd**2
+    information = np.maximum(old.information + precision - sd**-2, old.information / 4)
+    change = information - old.information
+    pull = old.pull + change * mean + (sd**-2 + change) * sd * shift
+    held = ~design.walls.arms
+    return _Parabolas(held * information, held * pull)
 
 
 def variance_at(design: Design, x: Floats) -> Floats:
@@ -100,26 +152,17 @@ def coefficients_given(
     return mean, precision, evidence / 2
 
 
-def _tau_posterior(design: Design, contrasts: Contrasts) -> tuple[Floats, Floats]:
-    """A grid that just covers the posterior, and the log density on it."""
-    low, high = -18.0, 14.0
-    for _ in range(8):
-        middle, half = (low + high) / 2, (high - low) / 2
-        grid = middle + half * _FINE
-        tau, log_jacobian = from_line(grid, design.tau_shape)
-        log_density = log_prior(tau, design.tau_shape) + log_jacobian
-        nodes = middle + half * _NODES
-        coarse = np.zeros_like(nodes)
-        if design.random:
-            coarse = coefficients_given(design, contrasts, variance_at(design, nodes))[2]
-        # Straight lines are safe on a wide grid, where the polynomial would ripple.
-        rough = log_density + np.interp(grid, nodes, coarse)
-        inside = grid[rough > rough.max() - _NEGLIGIBLE]
-        margin = half / 12
-        if inside[-1] - inside[0] > half:
-            break
-        low, high = max(low, inside[0] - margin), min(high, inside[-1] + margin)
-    return grid, log_density + _TO_FINE @ (coarse - coarse.max())
+def _tau_posterior(design: Design, contrasts: Contrasts, tolerance: float) -> tuple[Floats, Floats]:
+    """A grid on the whole line, and the log density on it."""
+
+    def log_density(x: Floats) -> Floats:
+        tau, log_jacobian = from_line(x, design.tau_shape)
+        prior = log_prior(tau, design.tau_shape) + log_jacobian
+        if not design.random:
+            return prior
+        return prior + coefficients_given(design, contrasts, variance_at(design, x))[2]
+
+    return tabulate(log_density, _FIRST_GRID, tolerance)
 
 
 @cache
@@ -128,10 +171,8 @@ def _helmert(arms: int) -> Floats:
     return np.linalg.qr(np.eye(arms)[:, :-1] - 1 / arms)[0]
 
 
-def _collapse(design: Design, eta: Floats) -> Contrasts:
-    score, information = binomial.score_and_information(eta, design.events, design.n)
-    information[design.walls.arms] = score[design.walls.arms] = 0
-    pull = score + information * eta
+def _collapse(design: Design, parabolas: _Parabolas) -> Contrasts:
+    information, pull = parabolas
     baseline_precision = design.by_study(information) + design.baseline_sd**-2
     baseline_pull = design.by_study(pull) + design.baseline_mean / design.baseline_sd**2
     baseline = baseline_pull / baseline_precision

@@ -6,7 +6,7 @@ from models.inference.density import Family
 from models.inference.pointers import indices, reals
 from schemas.results import Floats, Ints
 
-FAMILY = Family("models.meta_analysis.model", (__name__, "models.meta_analysis.tau"))
+FAMILY = Family("models.meta_analysis.model", (__name__, "models.inference.spread"))
 
 
 @dataclass(frozen=True)

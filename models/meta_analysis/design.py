@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.meta_analysis.tau import tau_shape
+from models.inference.spread import shape_of
 from schemas.meta_analysis.network import Network
 from schemas.meta_analysis.priors import DEFAULT_TAU, Priors
 from schemas.results import Bools, Floats, Ints
@@ -64,7 +64,7 @@ def design_of(network: Network, priors: Priors) -> Design:
         baseline_mean=priors.baseline.mean,
         baseline_sd=priors.baseline.sd,
         random=priors.tau is not None,
-        tau_shape=tau_shape(priors.tau or DEFAULT_TAU),
+        tau_shape=shape_of(priors.tau or DEFAULT_TAU),
         walls=_walls(network, sd, priors.baseline.sd),
     )
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from models.inference.spread import prior_share_below
 from models.meta_analysis.design import Design
-from models.meta_analysis.tau import prior_share_below
 from schemas.meta_analysis.network import Network
 from schemas.results import Notice, Row
 

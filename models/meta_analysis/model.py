@@ -13,8 +13,8 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from models.inference.graph import Tensor, Transported, apply_quantile_map, locate
+from models.inference.spread import from_line, log_prior
 from models.meta_analysis.data import Data
-from models.meta_analysis.tau import from_line, log_prior
 
 __all__ = ["Data", "build"]
 

@@ -1,31 +1,31 @@
-"""The between-study SD: its priors as one formula, and its map from the whole line."""
+"""A standard deviation such as tau: its priors as one formula, and its map from the whole line."""
 
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from schemas.meta_analysis import priors
+from schemas import spread_priors as priors
 from schemas.results import Floats
 
 _TERMS = ("lower", "inverse_range", "log", "log_squared", "linear", "square", "cauchy")
 
 
-def tau_shape(prior: priors.TauPrior) -> Floats:
+def shape_of(prior: priors.SpreadPrior) -> Floats:
     """The prior as coefficients of `_TERMS`, so that it is data to the compiled model."""
     terms: dict[str, float]
     match prior:
-        case priors.UniformTau():
+        case priors.UniformSpread():
             terms = {"lower": prior.lower, "inverse_range": 1 / (prior.upper - prior.lower)}
-        case priors.HalfNormalTau():
+        case priors.HalfNormalSpread():
             terms = {"square": 0.5 / prior.sd**2}
-        case priors.HalfCauchyTau():
+        case priors.HalfCauchySpread():
             terms = {"cauchy": 1 / prior.scale**2}
-        case priors.ExponentialTau():
+        case priors.ExponentialSpread():
             terms = {"linear": prior.rate}
-        case priors.GammaTau():
+        case priors.GammaSpread():
             terms = {"log": prior.shape - 1, "linear": prior.rate}
-        case priors.LogNormalTau():
+        case priors.LogNormalSpread():
             power = 2 if prior.on == "tau_squared" else 1
             mean, precision = prior.meanlog / power, (power / prior.sdlog) ** 2
             terms = {"log": mean * precision - 1, "log_squared": precision / 2}
