@@ -125,9 +125,8 @@ def scaling(case, rng):
         )
     tracemalloc.start()
     ask(samples[-1], thresholds=many, evsi=tasks["EVSI, two arms"]["evsi"])
-    print(
-        f"Peak memory of EVPPI and EVSI at 1,000,000: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"
-    )
+    peak = tracemalloc.get_traced_memory()[1]
+    print(f"Peak memory of EVPPI and EVSI at 1,000,000 draws: {peak / 1e6:.0f} MB")
 
 
 def main():

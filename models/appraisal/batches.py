@@ -27,9 +27,9 @@ class Batches:
 
     def within(self, chunk: slice) -> Iterator[tuple[int, slice]]:
         """Each batch that meets a chunk, and its place in the chunk."""
+        edges = np.maximum(self.edges - chunk.start, 0).tolist()
         for batch in range(self.of_draw[chunk.start], self.of_draw[chunk.stop - 1] + 1):
-            start, stop = self.edges[batch : batch + 2] - chunk.start
-            yield batch, slice(max(start, 0), stop)
+            yield batch, slice(edges[batch], edges[batch + 1])
 
     def se(self, sums: Floats) -> Floats:
         """The standard error of a mean over draws, from its `sums[batch, quantity]`."""
@@ -54,15 +54,17 @@ def _autocorrelation(series: Floats, lag: int) -> Floats:
     return np.vecdot(series[:, lag:], series[:, :-lag]) / (np.vecdot(series, series) + 1e-300)
 
 
-def inflation(inputs: Floats, residuals: Floats) -> float:
-    """How much autocorrelation widens the variance of a regression's coefficients."""
+def inflation(inputs: Floats, outcomes: Floats) -> float:
+    """How much autocorrelation widens the variance of coefficients on these centred inputs."""
     factor, clear = 1.0, 4 / inputs.shape[1] ** 0.5
     for lag in range(1, min(MAX_LAG, inputs.shape[1] // 10)):
         of_inputs = abs(_autocorrelation(inputs, lag)).max()
-        if (
-            of_inputs < clear
-            or (of_residuals := abs(_autocorrelation(residuals, lag)).max()) < clear
-        ):
+        if of_inputs < clear:
+            break
+        if lag == 1:
+            outcomes = outcomes - outcomes @ inputs.T @ np.linalg.pinv(inputs @ inputs.T) @ inputs
+        of_residuals = abs(_autocorrelation(outcomes, lag)).max()
+        if of_residuals < clear:
             break
         factor += 2 * of_inputs * of_residuals
     return factor

@@ -7,6 +7,7 @@ such runs are differences and a cumulative sum, whose cost hardly depends on how
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -58,9 +59,11 @@ def best_runs(cost: Floats, effect: Floats, thresholds: Floats) -> Runs:
     """`cost` and `effect` are `[strategy, draw]`; `thresholds` rise, and none is negative."""
     lowest, highest = _spans(cost, effect)
     reached = (lowest <= highest) & (lowest <= thresholds[-1]) & (highest >= thresholds[0])
-    strategy, draw = np.divmod(np.flatnonzero(reached), cost.shape[1])
-    first = _count_below(thresholds, lowest[reached], "left")
-    last = _count_below(thresholds, highest[reached], "right")
+    flat = np.flatnonzero(reached)
+    strategy = flat // cost.shape[1]
+    draw = flat - strategy * cost.shape[1]
+    first = _count_below(thresholds, lowest.take(flat), "left")
+    last = _count_below(thresholds, highest.take(flat), "right")
     tied = np.bincount(draw, last - first, cost.shape[1]) > len(thresholds)
     if not tied.any():
         return Runs(draw, strategy, first, last, np.ones(len(draw)), len(thresholds))
@@ -74,13 +77,11 @@ def best_runs(cost: Floats, effect: Floats, thresholds: Floats) -> Runs:
     return Runs(draw, strategy, first, last, share, len(thresholds))
 
 
-def _count_below(thresholds: Floats, values: Floats, side: str) -> Ints:
+def _count_below(thresholds: Floats, values: Floats, side: Literal["left", "right"]) -> Ints:
     """`searchsorted`, which is slow, for only the values that lie among the thresholds."""
     counts = (values > thresholds[-1]) * len(thresholds)
     among = np.flatnonzero((values >= thresholds[0]) & (values <= thresholds[-1]))
-    counts[among] = np.searchsorted(
-        thresholds, values[among], "left" if side == "left" else "right"
-    )
+    counts[among] = np.searchsorted(thresholds, values[among], side)
     return counts
 
 

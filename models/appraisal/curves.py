@@ -10,7 +10,7 @@ from schemas.results import Floats
 type Term = tuple[tuple[int, int], ...]
 """A product of curves, as (input, curve) pairs in the order of the inputs."""
 
-LINE = 0
+LINE, SQUARE = 0, 1
 WAVES = 12
 HINGES = (-2.25, -1.5, 1.5, 2.25)
 PLAUSIBILITY = np.array([1, 0.3, 0.15, 0.1, 0.1, 0.1, 0.05] + [0.015] * (WAVES - 3 + len(HINGES)))
@@ -24,16 +24,16 @@ class Curves:
     hinges in its tails. Scores and ranks make the shape of the input's distribution immaterial.
     """
 
-    def __init__(self, values: Floats, stride: int) -> None:
+    def __init__(self, values: Floats, seen: Floats) -> None:
         self._mean, self._sd = values.mean(), values.std()
-        line = (values[::stride] - self._mean) / self._sd
+        line = (seen - self._mean) / self._sd
         quantiles = np.interp(ndtr(_SCORES) * (len(line) - 1), np.arange(len(line)), np.sort(line))
         self._knots, tie = np.unique(quantiles, return_inverse=True)
         self._scores = np.bincount(tie, _SCORES) / np.bincount(tie)
 
         curves = self._raw(line)
         base = np.array([np.ones_like(line), line])
-        self._trend = curves @ base.T @ np.linalg.pinv(base @ base.T)
+        self._trend = np.linalg.solve(base @ base.T + 1e-9 * np.eye(2), base @ curves.T).T
         self._trend[LINE] = 0
         curves -= self._trend @ base
         spread = np.sqrt(np.vecdot(curves, curves) / len(line))
@@ -41,11 +41,11 @@ class Curves:
         self._scale[LINE] = 1
         curves *= self._scale[:, None]
         self.seen: Floats = curves
-        """`[curve, draw]` at every `stride`-th draw; all but the line are free of linear trend."""
+        """`[curve, draw]` at the values `seen`; all but the line are free of linear trend."""
 
     def at(self, values: Floats, wanted: set[int]) -> dict[int, Floats]:
         line = (values - self._mean) / self._sd
-        raw = line[None] if wanted == {LINE} else self._raw(line)
+        raw = (line, line**2) if max(wanted) <= SQUARE else self._raw(line)
         return {
             k: (raw[k] - self._trend[k, 0] - self._trend[k, 1] * line) * self._scale[k]
             for k in wanted
@@ -54,9 +54,10 @@ class Curves:
     def _raw(self, line: Floats) -> Floats:
         score = np.interp(line, self._knots, self._scores)
         curves = np.empty((len(PLAUSIBILITY), len(line)))
-        curves[:4] = line, line**2, score, score**2
+        curves[0], curves[1], curves[2], curves[3] = line, line**2, score, score**2
         waves = curves[4 : 4 + WAVES]
-        waves[0] = np.cos(np.pi * ndtr(score))
+        # Nearly the cosine of pi times the rank. The recurrence gives its multiples.
+        np.tanh(1.3 * score, out=waves[0])
         twice = 2 * waves[0]
         for k in range(1, WAVES):
             np.multiply(twice, waves[k - 1], out=waves[k])

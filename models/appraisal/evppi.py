@@ -79,6 +79,8 @@ def partial_information(
         "misfit_z": float(misfit_z.max()),
         "adequate": adequate,
     }
+    # Where a mere handful of draws make up the EVPI, no regression can tell what causes them.
+    se = np.where(evpi.se > 0.25 * evpi.value, np.maximum(se, evpi.se), se)
     value = np.where(value > decision.rounding, np.minimum(value, evpi.value), 0)
     return Partial("regression", Estimate(value, se), check, regression, trust)
 

@@ -96,7 +96,7 @@ def _monotone_cubic(x: Floats, y: Floats, wanted: Floats) -> Floats:
     width = np.diff(x)[:, None]
     secant = np.diff(y, axis=0) / width
     before, after = np.vstack([secant[:1], secant]), np.vstack([secant, secant[-1:]])
-    slope = np.gradient(y, x, axis=0, edge_order=min(2, len(x) - 1))
+    slope = np.gradient(y, x, axis=0, edge_order=2 if len(x) > 2 else 1)
     limit = 3 * np.minimum(abs(before), abs(after))
     slope = np.where((before * after > 0) & (slope * after > 0), np.clip(slope, -limit, limit), 0)
     left = np.clip(np.searchsorted(x, wanted) - 1, 0, len(x) - 2)

@@ -1,16 +1,18 @@
 """The expected outcomes given some inputs, by regression on the draws."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 from scipy.special import chdtri
 
 from models.appraisal.batches import Batches, inflation
-from models.appraisal.curves import Curves, products
+from models.appraisal.curves import LINE, Curves, products
 from models.appraisal.frontier import ROUNDING
 from models.appraisal.selection import PROOF, Selection, orthonormaliser
 from schemas.results import Floats
 
+POOLS = 1000
 MATERIAL = 0.05
 """An input's effect, as a share of a score's SD, that is believed on ordinary significance."""
 
@@ -41,12 +43,11 @@ class Regression:
         # An odd stride cannot fall in step with rows that alternate.
         self.stride = -(-draws // look_at) | 1
         self._inputs = [*inputs, *_indices(inputs, scores, self.stride)]
-        self._curves = [Curves(values, self.stride) for values in self._inputs]
-        seen = [each.seen for each in self._curves]
-        selection = Selection(seen, scores[:, :: self.stride], least_gain, min(self.stride, 2))
+        self._curves, selection = _select(self._inputs, scores, self.stride, least_gain)
         selection.grow(tick)
-        self.terms = selection.terms
-        columns = products(self.terms, seen, seen[0].shape[1])
+        self.terms, proven = selection.terms, selection.proven
+        del selection
+        columns = self._columns(slice(None, None, self.stride))
 
         def columns_of(chunk: slice) -> Floats:
             tick()
@@ -75,19 +76,24 @@ class Regression:
             residuals = self.residuals[:, chunk] = scores[:, chunk] - coefficients.T @ basis
             for batch, place in batches.within(chunk):
                 self.errors[batch] += basis[:, place] @ residuals[:, place].T
-            leverage = np.einsum("pn,pn->n", basis[1:], basis[1:]) / draws
+            leverage = _squares(basis[1:]) / draws
             noise += (residuals * (leverage / np.maximum(1 - leverage, 0.1))) @ residuals.T / draws
-            on_lines += (basis[1:lines] ** 2).sum(axis=0) @ (scores[:, chunk] ** 2).sum(axis=0)
+            left_out = _squares(residuals) / np.maximum(1 - leverage, 0.1) ** 2
+            on_lines += float(_squares(basis[1:lines]) @ left_out)
             if chunk.start == 0:
                 leading = inflation(basis[1:lines], residuals)
 
         # The noise of one coefficient of a line, were the inputs irrelevant.
         freedom = (lines - 1) * len(scores)
-        unit = leading * max(on_lines / (draws * freedom), (scores**2).mean()) / draws
+        unit = (
+            leading
+            * max(on_lines / (draws * freedom), np.vecdot(scores, scores).mean() / draws)
+            / draws
+        )
         # With few draws, a strict test would hide effects large enough to matter.
         material = freedom + (lines - 1) * MATERIAL**2 / unit
         hurdle = np.clip(material, *chdtri(freedom, [0.05, PROOF]))
-        self.detected = selection.proven or (coefficients[1:lines] ** 2).sum() > hurdle * unit
+        self.detected = proven or (coefficients[1:lines] ** 2).sum() > hurdle * unit
         self.detectable: float = np.sqrt((hurdle - freedom) * unit)
         """The SD of the least effect on a score that would be noticed."""
         self.fitted: Floats = np.zeros_like(scores)
@@ -104,7 +110,29 @@ class Regression:
             each.at(values[chunk], some)
             for each, values, some in zip(self._curves, self._inputs, wanted, strict=True)
         ]
-        return products(self.terms, curves, chunk.stop - chunk.start)
+        return products(self.terms, curves, len(curves[0][LINE]))
+
+
+def _select(
+    inputs: Sequence[Floats], scores: Floats, stride: int, least_gain: float
+) -> tuple[list[Curves], Selection]:
+    draws = scores.shape[1]
+    if len(inputs) == 1 and draws >= 2 * POOLS:
+        # Neighbours in a lone input can be pooled with no loss, which makes the choice quick.
+        order, edges = np.argsort(inputs[0]), np.arange(POOLS + 1) * draws // POOLS
+        widened = inflation((inputs[0] - inputs[0].mean())[None], scores)
+        ranked = (each.take(order, axis=-1) for each in (inputs[0], scores))
+        centre, mean = (np.add.reduceat(x, edges[:-1], axis=-1) / np.diff(edges) for x in ranked)
+        curves, size = [Curves(inputs[0], centre)], draws / POOLS
+        return curves, Selection([curves[0].seen], mean * size**0.5, least_gain * size, widened, 1)
+    curves = [Curves(values, values[::stride]) for values in inputs]
+    seen, scores = [each.seen for each in curves], scores[:, ::stride]
+    widened = inflation(np.array([each[LINE] for each in seen]), scores)
+    return curves, Selection(seen, scores, least_gain, widened, leniency=min(stride, 2))
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.einsum("pn,pn->n", rows, rows)
 
 
 def _indices(inputs: Sequence[Floats], scores: Floats, stride: int) -> list[Floats]:
@@ -125,7 +153,7 @@ def _indices(inputs: Sequence[Floats], scores: Floats, stride: int) -> list[Floa
     axes, strength, _ = np.linalg.svd(cross, full_matrices=False)
     clear = strength**2 * draws > 30 * (len(inputs) + len(scores))
     return [
-        sum(w * (each - centre) for w, each, centre in zip(weights, inputs, centres, strict=True))
+        reduce(np.add, (w * (x - at) for w, x, at in zip(weights, inputs, centres, strict=True)))
         for weights in axes.T[clear][:2] @ to_basis / spreads
     ]
 

@@ -1,13 +1,12 @@
 """Choosing a regression's terms: every line, then the curves and products that earn a place."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from math import comb, prod
 
 import numpy as np
 from scipy.special import chdtri
 
-from models.appraisal.batches import inflation
 from models.appraisal.curves import LINE, PLAUSIBILITY, Term, products
 from schemas.results import Floats, Ints
 
@@ -28,10 +27,16 @@ class Selection:
     """
 
     def __init__(
-        self, curves: Sequence[Floats], scores: Floats, least_gain: float, leniency: float
+        self,
+        curves: Sequence[Floats],
+        scores: Floats,
+        least_gain: float,
+        inflation: float,
+        leniency: float,
     ) -> None:
-        """`least_gain` is the share of variance below which a term is not worth having.
-        `leniency` multiplies the evidence, for when more draws than these will be fitted.
+        """`least_gain` is the variance below which a term is not worth having. Evidence is divided
+        by `inflation`, for autocorrelation. To enter, it is multiplied by `leniency`, for when more
+        draws than these will be fitted.
         """
         self._curves = curves
         self._draws = scores.shape[1]
@@ -42,17 +47,23 @@ class Selection:
         lines = products(self.terms, curves, self._draws)
         self._basis = orthonormaliser(lines @ lines.T / self._draws)[0] @ lines
         self._residuals = scores - (scores @ self._basis.T / self._draws) @ self._basis
-        self._inflation = inflation(lines[1:], self._residuals)
+        self._inflation = inflation
         self.proven = False
+        """Whether some term is beyond doubt."""
 
     def grow(self, tick: Callable[[], None]) -> None:
+        before = np.inf
         for _ in range(MAX_ROUNDS):
             covariance = self._residuals @ self._residuals.T / self._draws
             exact = np.trace(covariance) < self._least_gain
-            if exact or len(self.terms) >= self._limit:
-                return
             # Adding to the noise keeps a nearly exact fit from chasing what little is left.
             covariance += np.eye(len(covariance)) * self._least_gain * self._draws / 10
+            # A lone input has no new candidates, so only much less noise could change anything.
+            noise = np.linalg.slogdet(covariance)[1]
+            settled = len(self._curves) == 1 and noise > before - 0.3
+            if exact or settled or len(self.terms) >= self._limit:
+                return
+            before = noise
             white = np.linalg.inv(np.linalg.cholesky(covariance)) @ self._residuals
             candidates = self._main_effects(white) + self._interactions(white, tick)
             tick()
@@ -67,10 +78,14 @@ class Selection:
         return chdtri(len(self._residuals), level * np.array(plausibility))
 
     def _main_effects(self, white: Floats) -> list[Term]:
+        if len(self._curves) * len(PLAUSIBILITY) <= SHORTLIST:
+            every = product(range(len(self._curves)), range(len(PLAUSIBILITY)))
+            return [(each,) for each in every if (each,) not in self.terms]
         evidence = np.array([((each @ white.T) ** 2).sum(axis=1) for each in self._curves])
         merit = evidence / chdtri(len(white), ENTRY * PLAUSIBILITY)
         ranked = (divmod(int(flat), len(PLAUSIBILITY)) for flat in np.argsort(-merit, axis=None))
-        return [(each,) for each in ranked if (each,) not in self.terms][:SHORTLIST]
+        terms: list[Term] = [(each,) for each in ranked if (each,) not in self.terms]
+        return terms[:SHORTLIST]
 
     def _interactions(self, white: Floats, tick: Callable[[], None]) -> list[Term]:
         """The likeliest products of a simple curve with a term, or with part of one."""
@@ -99,8 +114,8 @@ class Selection:
         for flat in np.argsort(-merit, axis=None).tolist():
             if len(shortlist) == SHORTLIST or merit.flat[flat] == 0:
                 break
-            row, factor = divmod(flat, len(factors))
-            term = tuple(sorted((*parents[row], divmod(factor, simple))))
+            which, factor = divmod(flat, len(factors))
+            term = tuple(sorted((*parents[which], divmod(factor, simple))))
             if term not in self.terms:
                 shortlist[term] = None
         return list(shortlist)

@@ -72,12 +72,12 @@ def summaries(
             estimates = np.log((totals + 0.5) / (n - totals + 0.5))
         else:
             estimates = np.log(totals + 0.5) if study.likelihood == "poisson" else totals / n
-        first, *contrast = estimates[0], *(estimates[1:] - estimates[0])
+        contrast = list(estimates[1:] - estimates[0])
         baseline = getattr(study, study.roles[0])
         if baseline is None:
             yield contrast
         elif isinstance(baseline, str):
-            yield [first, *contrast]
+            yield [estimates[0], *contrast]
         else:
             yield [estimates[1]]
 
