@@ -20,7 +20,7 @@ MAX_ROWS = 40
 MAX_THRESHOLDS = 12
 
 
-def print_answer(job: Job, result: dict[str, Any]) -> None:
+def print_answer(job: Job, spec: dict[str, Any], result: dict[str, Any]) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     console = Console(markup=False, highlight=False, emoji=False)
@@ -33,7 +33,7 @@ def print_answer(job: Job, result: dict[str, Any]) -> None:
         if not rows:
             continue
         shown, note = _abridge(rows)
-        console.print(Text(f"\n{section.title}", "bold"))
+        console.print(Text(f"\n{printable(section.title.format_map(spec))}", "bold"))
         _print_whole(console, _table(section, shown))
         if note:
             console.print(Text(f"{note}; --out writes them all.", "dim"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Section:
     table: str
     title: str
+    """It may quote the resolved spec, as in `{reference}`."""
     columns: tuple[str, ...] = ()
     """All, if empty. A column with no values is left out."""
     spread: tuple[str, str] | None = None
@@ -21,7 +22,7 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
     "meta_analysis": (
         Section(
             "effects",
-            "Effects against the reference (link scale, 95% intervals)",
+            "Effects against {reference} ({link} scale, 95% intervals)",
             ("treatment", *_INTERVAL, "pred_lower", "pred_upper"),
         ),
         Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"tau|beta\[.*"),

@@ -1,8 +1,10 @@
 """`htafit run`: one job from a file to a printed answer, with no server."""
 
 import gc
+import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from cli.spec_file import read_spec
 from jobs.submit import submit
 from schemas.faults import Fault, InvalidSpec, Loc
 from service.table_csv import table_csv
-from store import results
+from store import lifecycle, results, specs
 from store.database import Database
 from store.jobs import Job
 from store.keys import DEFAULT_WORKSPACE
@@ -32,6 +34,8 @@ def run_file(path: Path, out: Path | None, as_json: bool) -> None:
             job = submit(database, DEFAULT_WORKSPACE, document).job
             del document
             stored = _result_of(database, job, settings.lease_seconds)
+            with database.read() as connection:
+                spec = specs.outline(connection, job_id=job.id)
     except InvalidSpec as error:
         count = len(error.faults)
         say(f"{path} has {count} fault{'s' if count > 1 else ''}:")
@@ -48,7 +52,7 @@ def run_file(path: Path, out: Path | None, as_json: bool) -> None:
     else:
         from cli.answer import print_answer
 
-        print_answer(job, result)
+        print_answer(job, spec, result)
     for warning in result["warnings"]:
         say(f"Warning: {warning['message']}")
     if out is not None:
@@ -60,9 +64,18 @@ def run_file(path: Path, out: Path | None, as_json: bool) -> None:
 def _result_of(database: Database, job: Job, lease_seconds: float) -> bytes:
     progress = ProgressLine()
     try:
-        ended = run_to_end(database, job, lease_seconds, progress)
-    finally:
-        progress.clear()
+        # Not in this thread: KeyboardInterrupt, raised inside numba's code, crashes the process.
+        running = ThreadPoolExecutor(1).submit(run_to_end, database, job, lease_seconds, progress)
+        ended = running.result()
+    except KeyboardInterrupt:
+        try:
+            with database.write() as connection:
+                lifecycle.cancel(connection, job)
+            progress.clear()
+            say("Cancelled.")
+        finally:
+            os._exit(INTERRUPTED)  # Without waiting for a compilation to end.
+    progress.clear()
     if ended is not None and ended.error is not None:
         stop(f"The job failed ({ended.error['code']}): {ended.error['message']}")
     if ended is None or ended.result_id is None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from schemas.kinds import KINDS
@@ -18,8 +19,9 @@ def describe(app: FastAPI) -> dict[str, Any]:
     document = get_openapi(
         title=app.title, version=app.version, summary=app.summary, routes=app.routes
     )
+    models: list[type[BaseModel]] = [*KINDS.values(), Problem]
     refs, definitions = models_json_schema(
-        [(model, "validation") for model in (*KINDS.values(), Problem)], ref_template=_REF
+        [(model, "validation") for model in models], ref_template=_REF
     )
     kinds = {kind: refs[spec, "validation"] for kind, spec in KINDS.items()}
     schemas = document["components"]["schemas"]

@@ -120,6 +120,12 @@ def load(connection: Connection, *, workspace: str, job_id: str) -> dict[str, An
     return document
 
 
+def outline(connection: Connection, *, job_id: str) -> dict[str, Any]:
+    """The spec with null in place of each table."""
+    document = select(job_specs.c.document).where(job_specs.c.job_id == job_id)
+    return orjson.loads(connection.execute(document).scalar_one())
+
+
 def digest_of(connection: Connection, *, job_id: str) -> str | None:
     return connection.scalar(_DIGEST, {"job_id": job_id})
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from jobs.sweeper import requeue_expired
-from store import jobs, lifecycle
+from store import jobs
 from store.database import Database
 from store.jobs import Job
 from workers.run import Runner
@@ -17,7 +17,7 @@ type OnJobProgress = Callable[[str, str, float], None]
 def run_to_end(
     database: Database, job: Job, lease_seconds: float, on_progress: OnJobProgress
 ) -> Job | None:
-    """The job as it ended, or None if it was deleted. An interruption cancels it."""
+    """The job as it ended, or None if it was deleted."""
     runner = Runner(database, lease_seconds)
 
     def drive(job_id: str, label: str) -> Job | None:
@@ -37,9 +37,4 @@ def run_to_end(
                 time.sleep(0.1)
                 requeue_expired(database)
 
-    try:
-        return drive(job.id, job.kind)
-    except KeyboardInterrupt:
-        with database.write() as connection:
-            lifecycle.cancel(connection, job)
-        raise
+    return drive(job.id, job.kind)

@@ -1,0 +1,59 @@
+"""Specs for the tests of the server and the commands. The networks are simulated."""
+
+import itertools
+import json
+
+import numpy as np
+
+from benchmarks.networks import simulate_arms
+from cli.spec_file import read_spec
+from tests.support import ROOT
+
+EXAMPLE = ROOT / "examples/smoking/decision.json"
+_seeds = itertools.count(1000)
+
+
+def example():
+    return read_spec(EXAMPLE)[0]
+
+
+def network(labels=("A", "B", "C"), **fields):
+    """A quick fit, with a seed that no other test has used."""
+    arms = simulate_arms(np.random.default_rng(1), 12, len(labels), 0.3)
+    data = [{**arm, "treatment": labels[int(arm["treatment"][1:])]} for arm in arms]
+    spec = {"kind": "meta_analysis", "data": data, "reference": labels[0], "seed": next(_seeds)}
+    return spec | fields
+
+
+def long_fit():
+    """A few seconds of sampling."""
+    data = simulate_arms(np.random.default_rng(2), 60, 6, 0.3)
+    return {
+        "kind": "meta_analysis",
+        "data": data,
+        "seed": next(_seeds),
+        "sampling": {"ess": 100_000},
+    }
+
+
+def decision(source):
+    return {
+        "kind": "decision",
+        "sources": {"trials": source},
+        "parameters": {
+            "d": {"source": "trials", "treatment": "B", "versus": "A", "summary": "mean"},
+            "price": {"dist": "gamma", "mean": 900, "sd": 100},
+        },
+        "strategies": {
+            "Usual/old": {"set": {"gain": 0, "drug": 0}},
+            'Néw, "B"': {"set": {"gain": "d", "drug": "price"}},
+        },
+        "model": {"cost": "drug", "effect": "invlogit(gain)"},
+        "draws": 1000,
+        "thresholds": [5000, 20000],
+    }
+
+
+def saved(spec, folder):
+    (folder / "spec.json").write_text(json.dumps(spec))
+    return folder / "spec.json"
