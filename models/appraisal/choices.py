@@ -78,10 +78,19 @@ def best_runs(cost: Floats, effect: Floats, thresholds: Floats) -> Runs:
 
 
 def _count_below(thresholds: Floats, values: Floats, side: Literal["left", "right"]) -> Ints:
-    """`searchsorted`, which is slow, for only the values that lie among the thresholds."""
-    counts = (values > thresholds[-1]) * len(thresholds)
-    among = np.flatnonzero((values >= thresholds[0]) & (values <= thresholds[-1]))
-    counts[among] = np.searchsorted(thresholds, values[among], side)
+    """`searchsorted`, which is slow, for only those values that even spacing would misplace."""
+    step = (thresholds[-1] - thresholds[0]) / max(len(thresholds) - 1, 1) or 1.0
+    near = np.clip(values, thresholds[0] - step, thresholds[-1] + step)
+    offset = (near - thresholds[0]) / step
+    guess = np.ceil(offset) if side == "left" else np.floor(offset) + 1
+    counts = np.clip(guess, 0, len(thresholds)).astype(np.int64)
+    # No comparison with NaN holds, so nothing is misplaced beyond the ends.
+    below, above = np.append(np.nan, thresholds)[counts], np.append(thresholds, np.nan)[counts]
+    if side == "left":
+        wrong = np.flatnonzero((below >= values) | (above < values))
+    else:
+        wrong = np.flatnonzero((below > values) | (above <= values))
+    counts[wrong] = np.searchsorted(thresholds, values[wrong], side)
     return counts
 
 

@@ -35,7 +35,7 @@ class Curves:
         base = np.array([np.ones_like(line), line])
         self._trend = np.linalg.solve(base @ base.T + 1e-9 * np.eye(2), base @ curves.T).T
         self._trend[LINE] = 0
-        curves -= self._trend @ base
+        subtract_product(curves, self._trend, base)
         spread = np.sqrt(np.vecdot(curves, curves) / len(line))
         self._scale = np.divide(1, spread, where=spread > 1e-7, out=np.zeros_like(spread))
         self._scale[LINE] = 1
@@ -65,6 +65,12 @@ class Curves:
         for hinge, curve in zip(HINGES, curves[4 + WAVES :], strict=True):
             np.maximum(score - hinge if hinge > 0 else hinge - score, 0, out=curve)
         return curves
+
+
+def subtract_product(rows: Floats, left: Floats, right: Floats) -> None:
+    """`rows -= left @ right` in pieces, as mapping a large temporary costs more than the sums."""
+    for start in range(0, rows.shape[1], 2000):
+        rows[:, start : start + 2000] -= left @ right[:, start : start + 2000]
 
 
 def products(

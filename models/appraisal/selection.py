@@ -1,13 +1,15 @@
 """Choosing a regression's terms: every line, then the curves and products that earn a place."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations, product
+from functools import cached_property
+from itertools import combinations
 from math import comb, prod
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from models.appraisal.curves import LINE, PLAUSIBILITY, Term, products
+from models.appraisal.curves import LINE, PLAUSIBILITY, Term, products, subtract_product
 from schemas.results import Floats, Ints
 
 ENTRY = 0.15
@@ -18,7 +20,7 @@ MAX_ORDER = 4
 MAX_ROUNDS = 8
 MAX_ADDED = 240
 DRAWS_PER_TERM = 10
-SHORTLIST = 40
+MAX_SHORTLIST = 40
 
 
 class Selection:
@@ -70,6 +72,17 @@ class Selection:
             if not candidates or not self._add_best(candidates, white):
                 return
 
+    @property
+    def _shortlist(self) -> int:
+        return min(MAX_SHORTLIST, 3 * len(self._curves) + len(self.terms))
+
+    @cached_property
+    def _factors(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Every input's simplest curves, and their squares. A shortlist needs little precision."""
+        simple = 9 if len(self._curves) == 2 else 6 if len(self._curves) <= 30 else 2
+        factors = np.concatenate([each[:simple] for each in self._curves], dtype=np.float32)
+        return factors, factors**2
+
     def _hurdles(self, terms: Sequence[Term], level: float) -> Floats:
         plausibility = [
             prod(PLAUSIBILITY[curve] for _, curve in term) / comb(len(self._curves), len(term))
@@ -78,29 +91,29 @@ class Selection:
         return chdtri(len(self._residuals), level * np.array(plausibility))
 
     def _main_effects(self, white: Floats) -> list[Term]:
-        if len(self._curves) * len(PLAUSIBILITY) <= SHORTLIST:
-            every = product(range(len(self._curves)), range(len(PLAUSIBILITY)))
-            return [(each,) for each in every if (each,) not in self.terms]
+        if len(self._curves) == 1:
+            return [((0, k),) for k in range(len(PLAUSIBILITY)) if ((0, k),) not in self.terms]
         evidence = np.array([((each @ white.T) ** 2).sum(axis=1) for each in self._curves])
         merit = evidence / chdtri(len(white), ENTRY * PLAUSIBILITY)
         ranked = (divmod(int(flat), len(PLAUSIBILITY)) for flat in np.argsort(-merit, axis=None))
         terms: list[Term] = [(each,) for each in ranked if (each,) not in self.terms]
-        return terms[:SHORTLIST]
+        return terms[: self._shortlist]
 
     def _interactions(self, white: Floats, tick: Callable[[], None]) -> list[Term]:
         """The likeliest products of a simple curve with a term, or with part of one."""
         inputs = len(self._curves)
         if inputs == 1:
             return []
-        simple = 9 if inputs == 2 else 6 if inputs <= 30 else 2
-        factors = np.concatenate([each[:simple] for each in self._curves])
-        squares = factors**2
+        factors, squares = self._factors
+        simple, rough = len(factors) // inputs, white.astype(np.float32)
         parents = self._parents()
         evidence = np.zeros((len(parents), len(factors)))
         for start in range(0, len(parents), 8):
             tick()
-            block = products(parents[start : start + 8], self._curves, self._draws)
-            explained = sum(((block * each) @ factors.T) ** 2 for each in white)
+            block = products(parents[start : start + 8], self._curves, self._draws).astype(
+                np.float32
+            )
+            explained = sum(((block * each) @ factors.T).astype(float) ** 2 for each in rough)
             evidence[start : start + 8] = explained / (block**2 @ squares.T + 1e-9)
         for row, parent in zip(evidence, parents, strict=True):
             for place, _ in parent:
@@ -112,7 +125,7 @@ class Selection:
         merit = evidence / (len(white) - 2 * np.log(ENTRY * chance))
         shortlist: dict[Term, None] = {}
         for flat in np.argsort(-merit, axis=None).tolist():
-            if len(shortlist) == SHORTLIST or merit.flat[flat] == 0:
+            if len(shortlist) == self._shortlist or merit.flat[flat] == 0:
                 break
             which, factor = divmod(flat, len(factors))
             term = tuple(sorted((*parents[which], divmod(factor, simple))))
@@ -133,7 +146,7 @@ class Selection:
         draws = self._draws
         pool = products(candidates, self._curves, draws)
         size = np.vecdot(pool, pool) / draws
-        pool -= (pool @ self._basis.T / draws) @ self._basis
+        subtract_product(pool, pool @ self._basis.T / draws, self._basis)
         gram, cross = pool @ pool.T / draws, pool @ white.T / draws
         left = np.diag(gram).copy()
         # A term that rests on draws with large residuals is as uncertain as those draws are.
