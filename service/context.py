@@ -9,6 +9,7 @@ from fastapi import Depends, HTTPException, Request
 from jobs.broker import Broker
 from jobs.settings import Settings
 from service.access import workspace_of
+from service.lookups import look_up
 from service.watcher import Watcher
 from store import jobs
 from store.database import Database
@@ -47,9 +48,10 @@ def gateway_of(request: Request) -> Gateway:
     return request.app.state.gateway
 
 
-def _caller(request: Request) -> Caller:
+async def _caller(request: Request) -> Caller:
     gateway = gateway_of(request)
-    return Caller(gateway, workspace_of(request, gateway.database))
+    database = gateway.database
+    return Caller(gateway, await look_up(database, lambda: workspace_of(request, database)))
 
 
 Authorised = Annotated[Caller, Depends(_caller)]

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from anyio import to_thread
@@ -11,6 +12,7 @@ from jobs import documents
 from jobs.submit import Idempotency, job_finder, submit
 from schemas.kinds import check_spec
 from service.context import Authorised, no_such_job
+from service.lookups import look_up
 from service.openapi import SPEC_BODY
 from service.views import Job, JobPage, Validated
 from store import jobs, lifecycle
@@ -99,14 +101,15 @@ async def get_job(
     caller: Authorised, job_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
 ) -> Job:
     """Returns as soon as the job ends, or after `wait` seconds (at most 300)."""
+    read = partial(look_up, caller.gateway.database, partial(caller.job, job_id))
     with caller.gateway.watcher.watching(job_id) as ended:
-        job = await to_thread.run_sync(caller.job, job_id)
+        job = await read()
         if job.ended or not wait:
             return Job.of(job)
         with suppress(TimeoutError):
             async with asyncio.timeout(min(wait, MAX_WAIT_SECONDS)):
                 await ended.wait()
-    return Job.of(await to_thread.run_sync(caller.job, job_id))
+    return Job.of(await read())
 
 
 @router.post("/jobs/{job_id}/cancel")

@@ -4,9 +4,11 @@ import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from service.lookups import look_up
 from store import jobs
 from store.database import Database
 
@@ -68,7 +70,9 @@ class Watcher:
             if not waiters:
                 continue
             try:
-                unfinished = await asyncio.to_thread(self._unfinished, list({*waiters.values()}))
+                unfinished = await look_up(
+                    self._database, partial(self._unfinished, {*waiters.values()})
+                )
             except SQLAlchemyError as error:
                 log.warning("Could not look for ended jobs: %s", error)
                 continue
@@ -76,6 +80,6 @@ class Watcher:
                 if job_id not in unfinished:
                     ended.set()
 
-    def _unfinished(self, job_ids: list[str]) -> set[str]:
+    def _unfinished(self, job_ids: set[str]) -> set[str]:
         with self._database.read() as connection:
-            return jobs.unfinished_among(connection, job_ids=job_ids)
+            return jobs.unfinished_among(connection, job_ids=list(job_ids))

@@ -48,7 +48,8 @@ class Database:
                 {"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 5}
             ),
             pool_size=8,
-            max_overflow=16,
+            # On SQLite the event loop reads too, and must never wait for a connection.
+            max_overflow=-1 if self.is_sqlite else 16,
             pool_use_lifo=True,
             pool_pre_ping=not self.is_sqlite,
             json_serializer=lambda value: orjson.dumps(value).decode(),
