@@ -34,7 +34,9 @@ class Batches:
     def se(self, sums: Floats) -> Floats:
         """The standard error of a mean over draws, from its `sums[batch, quantity]`."""
         departures = sums - np.outer(self.sizes, sums.sum(axis=0) / self.draws)
-        return np.sqrt((departures**2).sum(axis=0) * self.count / (self.count - 1)) / self.draws
+        # Less 3, not 1, so that errors over this estimate of their SD have a variance of one.
+        widening = self.count / max(self.count - 3, 1)
+        return np.sqrt((departures**2).sum(axis=0) * widening) / self.draws
 
     def drift(self, series: Floats) -> bool:
         """Whether centred `series[quantity, draw]` move more slowly than any usable chain."""

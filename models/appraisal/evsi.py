@@ -24,6 +24,8 @@ from schemas.results import Floats, Ints
 MIN_STUDIES = 20_000
 STEP = 1.8
 """The greatest ratio of one simulated size to the last."""
+SMOOTH_FROM = 12
+"""In smaller studies each event counts, so that the curve has corners."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def sample_information(
 
     least, greatest = study.n[0], study.n[-1]
     steps = ceil(log(greatest / least, STEP))
-    sizes = np.unique(np.geomspace(least, greatest, steps + 1).round().astype(np.int64))
+    ladder = np.geomspace(least, greatest, steps + 1).round()
+    sizes = np.union1d(ladder, [n for n in study.n if n < SMOOTH_FROM]).astype(np.int64)
     back, principal = _principal(regression.fitted)
     targets, batches = np.tile(principal, repeats), Batches(repeats * draws)
     value, se = np.zeros((2, len(sizes), len(decision.thresholds)))
