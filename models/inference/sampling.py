@@ -69,6 +69,13 @@ class _Run:
         wanted = max(margin * self.effective / efficiency, self.sampling.min_draws)
         return min(_length(wanted), self.longest)
 
+    def _hopeless(self, transitions: int, shortfall: float) -> bool:
+        """Out of patience, or on course to need many times that."""
+        on_trial = transitions >= self.patience / 8
+        return transitions >= self.patience or (
+            on_trial and transitions * shortfall > 8 * self.patience
+        )
+
     def _judge(
         self, sampler: str, stored: Floats, counts: tuple[int, int], between: Callable[[], None]
     ) -> Posterior:
@@ -108,7 +115,7 @@ class _Run:
                 # Those that fell short last time are looked at first, as that costs far less.
                 lagging = summarise_target(self.target, blocks[0], laggards, report)
                 shortfall = shortfalls(lagging, self.sampling).max(initial=0.0)
-                exhausted = chains.transitions >= self.patience
+                exhausted = self._hopeless(chains.transitions, shortfall)
                 if shortfall <= 1 or exhausted:
                     posterior = judge(report)
                     shortfall = posterior.shortfalls.max()
