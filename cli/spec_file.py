@@ -10,6 +10,8 @@ from schemas.faults import Fault, Faults, InvalidSpec, Loc
 from schemas.tables import CsvTable
 
 TABLE_OPTIONS = CsvTable.model_fields.keys() - {"csv"}
+# Given every code page, a few accents in a table of numbers are usually guessed wrong.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 
 
 def read_spec(path: Path) -> tuple[Any, dict[Loc, str]]:
@@ -42,7 +44,7 @@ def read_spec(path: Path) -> tuple[Any, dict[Loc, str]]:
 
 
 def _text(path: Path) -> str:
-    best = from_bytes(path.read_bytes()).best()
+    best = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()
     if best is None:
-        raise ValueError("it is not text; save it as CSV")
+        raise ValueError("it is not text in a known encoding; save it as CSV UTF-8")
     return str(best)

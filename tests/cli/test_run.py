@@ -11,7 +11,7 @@ from cli.spec_file import read_spec
 from tests.jobs_to_post import EXAMPLE, long_fit, network, saved
 from tests.processes import htafit, role
 
-ARMS = "study,treatment,events,n\r\nÉtude 1,Placébo,12,80\r\nÉtude 1,Thérapie,7,82\r\n"
+ARMS = "study,treatment,events,n\r\nÉtude 1,Placébo,12,80\r\nÉtude 1,Sørensen 5 µg,7,82\r\n"
 
 
 def test_the_example_prints_an_answer_and_writes_its_tables(tmp_path):
@@ -31,7 +31,7 @@ def test_the_example_prints_an_answer_and_writes_its_tables(tmp_path):
     assert again["tables"] == tables and again["provenance"]["cached"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_files_are_read_from_beside_the_spec(tmp_path, encoding):
     (tmp_path / "arms.csv").write_bytes(ARMS.encode(encoding))
     table = {"file": "arms.csv", "decimal": ","}
