@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from schemas.base import Checked, FindJob, Spec
+from schemas.decision.spec import DecisionSpec
 from schemas.faults import Fault, Faults, InvalidSpec, Loc
 from schemas.meta_analysis.spec import MetaAnalysisSpec
 from schemas.validation.places import value_at
@@ -11,7 +12,7 @@ from schemas.validation.salvage import Salvage
 from schemas.validation.storable import storable
 from schemas.validation.wording import nearest, suggestion
 
-KINDS: dict[str, type[Spec]] = {"meta_analysis": MetaAnalysisSpec}
+KINDS: dict[str, type[Spec]] = {"meta_analysis": MetaAnalysisSpec, "decision": DecisionSpec}
 
 
 def parse_spec(document: Any) -> Spec:

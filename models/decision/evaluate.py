@@ -1,0 +1,174 @@
+"""Each strategy's totals: in every draw, or in the base case."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import monotonic
+
+import numpy as np
+
+from models.control import Control, ModelFailure
+from models.decision.inputs import Inputs, stream
+from models.decision.settings import Settings
+from models.decision.totals import COST, EFFECT, Followed, Misplaced, Totals, at
+from models.decision.tree import Memo, Rollback
+from schemas.decision.joint import Dirichlet
+from schemas.decision.plan import Arm, Component, Contrast, Model
+from schemas.decision.scope import Scope
+from schemas.decision.sites import Path
+from schemas.results import Floats
+
+BLOCK_VALUES = 4_000_000
+"""Of all names together, over the draws and settings that are rolled back at once."""
+MOST_DRAWS = 16_384
+REPORT_SECONDS = 0.05
+
+
+@dataclass
+class Evaluation:
+    cost: Floats
+    effect: Floats
+    """`[strategy, draw]`, with the severity weight applied."""
+    totals: dict[str, Totals] = field(default_factory=dict)
+    cohorts: dict[str, dict[Path, Followed]] = field(default_factory=dict)
+    capped: float = 0.0
+
+
+class Evaluator:
+    def __init__(self, inputs: Inputs, control: Control) -> None:
+        self.inputs = inputs
+        self.stage, self.done = "modelling", 0.0
+        self._control = control
+        self._reported = 0.0
+
+    def _tick(self) -> None:
+        if monotonic() - self._reported > REPORT_SECONDS:
+            self._control.report(self.stage, self.done)
+            self._reported = monotonic()
+
+    def base_values(self, model: Model) -> dict[str, Floats]:
+        return {name: np.array([self.inputs[each].base]) for name, each in model.inputs.items()}
+
+    def drawn_values(self, model: Model) -> dict[str, Floats]:
+        return {name: self.inputs[each].draws for name, each in model.inputs.items()}
+
+    def parameters(
+        self, model: Model, values: Mapping[str, Floats], labels: Collection[str], about: str
+    ) -> dict[str, Floats]:
+        """The values, by label, of those of the model's parameters that are asked for."""
+        scope, found = Scope(model.common, values), {}
+        with _failing(about):
+            for name, label in model.labels.items():
+                if label in labels:
+                    with at(f"Parameter {name!r}"):
+                        found[label] = scope.number(name, "it")
+        return found
+
+    def deterministic(
+        self, model: Model, about: str, changed: Mapping[str, Floats] | None = None
+    ) -> Evaluation:
+        """The base case, or one run for each value of a changed parameter."""
+        values = _changed(model, self.base_values(model), changed or {})
+        size = max(map(len, values.values()), default=1)
+        return self._run(model, values, {}, size, about, (self.done, self.done))
+
+    def probabilistic(
+        self,
+        model: Model,
+        about: str,
+        share: float = 0.0,
+        changed: Mapping[str, Floats] | None = None,
+    ) -> Evaluation:
+        """`share` is how much of the stage's progress this run is."""
+        values = _changed(model, self.drawn_values(model), changed or {})
+        taus = {
+            name: tau
+            for name, each in model.inputs.items()
+            if (tau := self.inputs[each].tau) is not None and name not in (changed or {})
+        }
+        return self._run(
+            model, values, taus, self.inputs.size, about, (self.done, self.done + share)
+        )
+
+    def _run(
+        self,
+        model: Model,
+        values: Mapping[str, Floats],
+        taus: Mapping[str, Floats],
+        size: int,
+        about: str,
+        progress: tuple[float, float],
+    ) -> Evaluation:
+        shifts = stream(self.inputs.seed, "settings").random((len(taus), size)) if taus else None
+        settings = {
+            name: Settings(contrasts, shifts)
+            for name, arm in model.arms.items()
+            if shifts is not None and (contrasts := _averaged(model, arm, taus))
+        }
+        points = max((each.points for each in settings.values()), default=1)
+        names = max(len(arm.uses) for arm in model.arms.values()) + 30
+        block = max(1, min(MOST_DRAWS, BLOCK_VALUES // names // points))
+
+        shape = (len(model.arms), size)
+        result = Evaluation(np.zeros(shape), np.zeros(shape), {name: {} for name in model.arms})
+        for start in range(0, size, block):
+            draws = slice(start, start + block)
+            memo: Memo = {}
+            for position, (strategy, arm) in enumerate(model.arms.items()):
+                part = start + min(block, size - start) * position / len(model.arms)
+                self.done = progress[0] + (progress[1] - progress[0]) * part / size
+                given = {
+                    name: values[name][draws] if len(values[name]) > 1 else values[name]
+                    for name in sorted((arm.uses - arm.own) & values.keys())
+                }
+                weights = None
+                if strategy in settings:
+                    departures, weights = settings[strategy].of(draws)
+                    for name, departure in departures.items():
+                        given[name] = given[name] + taus[name][draws] * departure
+                with _failing(about):
+                    rolled = Rollback(strategy, arm, given, memo, self._tick)
+                totals = result.totals[strategy]
+                for key, total in rolled.totals.items():
+                    if key not in totals:
+                        totals[key] = np.empty(size)
+                    totals[key][draws] = (total * weights).sum(0) if total.ndim > 1 else total
+                result.cohorts.setdefault(strategy, rolled.cohorts)
+                result.capped = max([result.capped, *(c.capped for c in rolled.cohorts.values())])
+        self.done = progress[1]
+
+        for position, totals in enumerate(result.totals.values()):
+            result.cost[position] = sum(totals[key] for key in sorted(totals) if key[0] == COST)
+            result.effect[position] = model.severity_weight * totals.get(EFFECT, 0.0)
+        if not (abs(result.cost).max() < 1e50 and abs(result.effect).max() < 1e50):
+            raise ModelFailure("invalid_model", f"{about}The totals are too large to compute with.")
+        return result
+
+
+@contextmanager
+def _failing(about: str) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Misplaced as error:
+        raise ModelFailure("invalid_model", f"{about}{error}") from None
+
+
+def _averaged(model: Model, arm: Arm, taus: Collection[str]) -> dict[str, Contrast]:
+    origins = {name: model.inputs[name].origin for name in taus if name in arm.uses - arm.own}
+    return {name: each for name, each in origins.items() if isinstance(each, Contrast)}
+
+
+def _changed(
+    model: Model, values: dict[str, Floats], changed: Mapping[str, Floats]
+) -> dict[str, Floats]:
+    """When a Dirichlet's share changes, the others keep their proportions."""
+    for name, value in changed.items():
+        origin = model.inputs[name].origin if name in model.inputs else None
+        if isinstance(origin, Component) and isinstance(origin.joint, Dirichlet):
+            parts = [f"{name.split('.')[0]}.{each}" for each in origin.joint.alpha]
+            others = sum(values[each] for each in parts if each != name)
+            with np.errstate(all="ignore"):
+                values |= {each: values[each] * (1 - value) / others for each in parts}
+        values[name] = value
+    return values

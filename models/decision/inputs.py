@@ -1,0 +1,149 @@
+"""Draws of a model's uncertain inputs, and their values in the base case."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.control import ModelFailure
+from schemas.decision.plan import Column, Component, Contrast, Input
+from schemas.decision.sources import too_few_draws
+from schemas.distributions import TAILS, Distribution
+from schemas.meta_analysis import names
+from schemas.results import Floats, Ints, Outcome
+
+STRETCHES = 8
+
+
+def stream(seed: int, *labels: str) -> np.random.Generator:
+    """Random numbers that depend on the seed and the labels, and on nothing else in the spec."""
+    digest = hashlib.sha256(repr(labels).encode()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest)])
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    draws: Floats
+    """Under the `distribution` summary, of the mean effect."""
+    base: float
+    tau: Floats | None = None
+    """Under the `distribution` summary alone."""
+
+
+class Inputs:
+    """Scenarios and subgroups share the draws of the inputs that they have in common."""
+
+    def __init__(self, seed: int, size: int, needed: Mapping[str, Outcome]) -> None:
+        self.seed = seed
+        self.size = size
+        self._needed = needed
+        self._drawn: dict[tuple[str, int], Drawn] = {}
+        self._joint: dict[tuple[str, int], dict[str, Floats]] = {}
+
+    def __getitem__(self, each: Input) -> Drawn:
+        origin = each.origin
+        key = (each.label, id(origin.joint if isinstance(origin, Component) else origin))
+        if key not in self._drawn:
+            drawn = self._draw(each)
+            base = drawn.base if each.base is None else each.base
+            self._drawn[key] = Drawn(drawn.draws, base, drawn.tau)
+        return self._drawn[key]
+
+    def central(self, each: Input) -> Floats:
+        """The ends of an input's central 95%."""
+        if isinstance(each.origin, Distribution):
+            return each.origin.central()
+        if isinstance(each.origin, Component):
+            return each.origin.joint.central(each.origin.name)
+        return np.quantile(self[each].draws, TAILS)
+
+    def _draw(self, each: Input) -> Drawn:
+        origin = each.origin
+        if isinstance(origin, Distribution):
+            rng = stream(self.seed, "parameter", each.label)
+            return Drawn(origin.draw(rng, self.size), origin.expected())
+        if isinstance(origin, Component):
+            key = (origin.parameter, id(origin.joint))
+            if key not in self._joint:
+                rng = stream(self.seed, "parameter", origin.parameter)
+                self._joint[key] = origin.joint.draw(rng, self.size)
+            return Drawn(self._joint[key][origin.name], origin.joint.expected()[origin.name])
+        if isinstance(origin, Column):
+            column = self._column(origin, origin.quantity)
+            return Drawn(column[self._order(origin)], float(column.mean()))
+        return self._contrast(origin)
+
+    def _column(self, origin: Column | Contrast, quantity: str) -> Floats:
+        draws = self._needed[origin.need].draws
+        if quantity not in draws.names:
+            raise ModelFailure(
+                "unknown_quantity",
+                f"The source {origin.source!r} has no quantity {quantity!r}. It has "
+                f"{list(draws.names[:20])}{' and more' if len(draws.names) > 20 else ''}.",
+            )
+        return draws[quantity]
+
+    def _order(self, origin: Column | Contrast) -> Ints:
+        """Which of a source's draws stands in each of the decision's.
+
+        They are spread over all chains. Rotating them and reordering long stretches pairs two
+        sources at random, yet keeps the chains' order, from which standard errors are found.
+        """
+        held = len(self._needed[origin.need].draws)
+        if held < self.size:
+            message = f"{origin.source!r}: {too_few_draws(held, self.size)}"
+            raise ModelFailure("too_few_draws", message)
+        rng = stream(self.seed, "source", origin.source)
+        spread = np.roll(np.arange(self.size) * held // self.size, rng.integers(self.size))
+        stretches = np.array_split(spread, STRETCHES)
+        return np.concatenate([stretches[place] for place in rng.permutation(STRETCHES)])
+
+    def _mean_effect(self, contrast: Contrast, treatment: str) -> Floats:
+        if treatment == contrast.network.treatments[0]:
+            return np.zeros(len(self._needed[contrast.need].draws))
+        return self._column(contrast, names.effect(treatment))
+
+    def _contrast(self, contrast: Contrast) -> Drawn:
+        """In any one setting each treatment departs from its mean by Normal(0, tau² / 2).
+
+        So every contrast has SD tau, contrasts with a common arm correlate at 0.5, and the effects
+        of one setting are consistent.
+        """
+        order = self._order(contrast)
+        compared = (contrast.treatment, contrast.versus)
+        mean = np.subtract(*(self._mean_effect(contrast, name) for name in compared))
+        if contrast.summary == "mean":
+            return Drawn(mean[order], float(mean.mean()))
+        tau = self._column(contrast, names.TAU)[order]
+        if contrast.summary == "distribution":
+            spread = tau if contrast.treatment != contrast.versus else np.zeros(self.size)
+            return Drawn(mean[order], float(mean.mean()), spread)
+
+        setting = contrast.study or ""
+        seen, arms = self._seen_departures(contrast) if contrast.study else ({}, 1)
+
+        def noise(*labels: str) -> Floats:
+            rng = stream(self.seed, "setting", contrast.source, setting, *labels)
+            return tau * rng.standard_normal(self.size) / np.sqrt(2)
+
+        # A study shows how its arms differ, and nothing of the departure that they share.
+        shared = noise() / np.sqrt(arms)
+        unseen = [shared if name in seen else noise(name) for name in compared]
+        mean = mean + seen.get(contrast.treatment, 0.0) - seen.get(contrast.versus, 0.0)
+        return Drawn(mean[order] + (unseen[0] - unseen[1]), float(mean.mean()))
+
+    def _seen_departures(self, contrast: Contrast) -> tuple[dict[str, Floats], int]:
+        """Each of the study's treatments' departure from the mean of its arms, and their number."""
+        network = contrast.network
+        arms = network.arms_of(contrast.study or "")
+        treatments = np.array(
+            [network.treatments[code] for code in network.treatment[arms]], object
+        )
+        means = np.array([self._mean_effect(contrast, name) for name in treatments])
+        departures = -means
+        for row, arm in enumerate(arms):
+            own = network.study_effect_names[arm]
+            departures[row] += self._column(contrast, own) if own else 0.0
+        departures -= departures.mean(axis=0)
+        return {name: departures[treatments == name].mean(axis=0) for name in treatments}, len(arms)

@@ -1,0 +1,122 @@
+"""One-way sensitivity and break-even values, on incremental net monetary benefit."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from models.decision.evaluate import Evaluator
+from schemas.decision.analyses import BreakEven, Comparison, OneWay
+from schemas.decision.joint import MultivariateNormal
+from schemas.decision.plan import BASE_SCENARIO, Case, Component, Model, context
+from schemas.results import Floats, Notice, Row
+
+SCAN = 33
+"""Values at which the base case is run, to see whether the decision turns more than once."""
+
+
+def _gain(
+    evaluator: Evaluator, case: Case, of: Comparison, name: str, values: Floats, drawn: bool = False
+) -> Floats:
+    """The gain at each value of a parameter or, if `drawn`, in each draw at its one value."""
+    gain = np.zeros(1 if drawn else len(values))
+    for model in case.models:
+        parameter = model.named(name)
+        changed = {parameter: values} if parameter else {}
+        compared = replace(
+            model, arms={each: model.arms[each] for each in (of.strategy, of.versus)}
+        )
+        about = context(BASE_SCENARIO, model.subgroup) + (f"Varying {name}: " if name else "")
+        if drawn:
+            result = evaluator.probabilistic(compared, about, changed=changed)
+        else:
+            result = evaluator.deterministic(compared, about, changed)
+        benefit = of.threshold * result.effect - result.cost
+        gain = gain + model.weight * (benefit[0] - benefit[1])
+    return gain
+
+
+def _default_ranges(evaluator: Evaluator, model: Model) -> dict[str, tuple[str, Floats]]:
+    """Correlated normal coefficients are left out, as no one of them can move alone."""
+    return {
+        each.label: (name, evaluator.inputs.central(each))
+        for name, each in model.inputs.items()
+        if model.uses(name)
+        and not (
+            isinstance(each.origin, Component) and isinstance(each.origin.joint, MultivariateNormal)
+        )
+    }
+
+
+def one_way(evaluator: Evaluator, case: Case, asked: OneWay) -> list[Row]:
+    """Widest swing first, as in a tornado diagram."""
+    ranges = {name: np.array(ends) for name, ends in asked.ranges.items()}
+    for model in case.models if asked.uncertain else ():
+        for label, (name, ends) in _default_ranges(evaluator, model).items():
+            if name not in asked.ranges and ends[0] < ends[1]:
+                ranges.setdefault(label, ends)
+    base = _gain(evaluator, case, asked, "", np.zeros(1)).item()
+    rows = []
+    for name, ends in ranges.items():
+        low, high = _gain(evaluator, case, asked, name, ends).tolist()
+        rows.append(
+            {
+                "parameter": name,
+                "strategy": asked.strategy,
+                "versus": asked.versus,
+                "threshold": asked.threshold,
+                "low": float(ends[0]),
+                "high": float(ends[1]),
+                "net_benefit": base,
+                "net_benefit_low": low,
+                "net_benefit_high": high,
+                "swing": abs(high - low),
+                "changes_decision": min(low, base, high) < 0 < max(low, base, high),
+            }
+        )
+    return sorted(rows, key=lambda row: (-row["swing"], row["parameter"]))
+
+
+def break_even(evaluator: Evaluator, case: Case, asked: BreakEven) -> tuple[Row, list[Notice]]:
+    from scipy.optimize import brentq  # Slow to import, and seldom needed.
+
+    @cache
+    def gain(value: float, drawn: bool) -> float:
+        return float(
+            _gain(evaluator, case, asked, asked.parameter, np.array([value]), drawn).mean()
+        )
+
+    lower, upper = asked.between
+    grid = np.linspace(lower, upper, SCAN)
+    signs = np.sign(_gain(evaluator, case, asked, asked.parameter, grid))
+    turns = np.flatnonzero(signs[1:] != signs[:-1])
+    several = np.count_nonzero(np.diff(signs[signs != 0])) > 1
+    bracket = (grid[turns[0]], grid[turns[-1] + 1]) if len(turns) else (lower, upper)
+
+    row: Row = asked.model_dump(include={"parameter", "strategy", "versus", "threshold"})
+    about = f"{asked.parameter} from {lower:g} to {upper:g}"
+    warnings = []
+    for column, drawn, ends in (
+        ("base_case", False, bracket),
+        ("probabilistic", True, asked.between),
+    ):
+        row[column] = None
+        if several:
+            continue
+        first, last = (gain(float(end), drawn) for end in ends)
+        if np.sign(first) != np.sign(last):
+            row[column] = brentq(gain, *ends, args=(drawn,), xtol=1e-9 * (upper - lower))
+            continue
+        outcome = {1: f"{asked.strategy!r} is better", -1: f"{asked.versus!r} is better"}
+        message = (
+            f"At both ends of {about}, {outcome.get(int(np.sign(first)), 'the strategies tie')} "
+            f"in the {column.replace('_', ' ')} analysis. Widen `between`."
+        )
+        warnings.append(Notice(code="no_break_even", message=message))
+    if several:
+        places = ", ".join(f"{value:.4g}" for value in grid[turns])
+        message = (
+            f"Over {about} the decision turns more than once, near {places}. Narrow `between`."
+        )
+        warnings.append(Notice(code="several_break_evens", message=message))
+    return row, warnings

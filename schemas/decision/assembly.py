@@ -1,0 +1,161 @@
+"""From layers of a spec to one checked model."""
+
+from collections.abc import Mapping, Sequence
+
+from schemas.decision.cohorts import BRANCH, Constants
+from schemas.decision.expression import CLOCKS
+from schemas.decision.findings import Findings
+from schemas.decision.joint import Dirichlet, MultivariateNormal
+from schemas.decision.naming import check_reach, check_site, define
+from schemas.decision.parameters import FromSource
+from schemas.decision.plan import Arm, Component, Input, Model, place
+from schemas.decision.quantities import Quantities
+from schemas.decision.scope import Definitions
+from schemas.decision.sites import Site, all_sites, cohort_loc, nodes, timing_sites, tree_sites
+from schemas.decision.variations import Layer, topmost, tree_of
+from schemas.distributions import Distribution
+
+
+def _label(name: str, subgroup: str | None) -> str:
+    return name if subgroup is None else f"{name}[{subgroup}]"
+
+
+class Assembly:
+    """`layers` start with the spec itself, and end with the subgroup if there is one.
+
+    `varied` names the parameters that a sensitivity analysis will change.
+    """
+
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        varied: frozenset[str],
+        quantities: Quantities,
+        findings: Findings,
+    ) -> None:
+        self._varied = varied
+        self._layers = layers
+        self._findings = findings
+        self._quantities = quantities
+        self._lookups = {
+            name: layer.lookups[name] for name, layer in topmost(layers, "lookups").items()
+        }
+        self._tables = {name: table for name, table in self._lookups.items() if table}
+        self._formulas: dict[str, Site] = {}
+        self._inputs: dict[str, Input | None] = {}
+        self._sets: dict[str, dict[str, Site]] = {
+            name: {} for name in layers[0].variation.strategies
+        }
+
+    def model(self, weight: float) -> Model | None:
+        """None after a fault."""
+        findings, earlier = self._findings, self._findings.count
+        self._gather()
+        set_anywhere = {name for sites in self._sets.values() for name in sites}
+        known = self._formulas.keys() | self._inputs.keys() | set_anywhere
+        trees = {name: tree_of(self._layers, name) for name in self._sets}
+        sites = [site for each in (self._formulas, *self._sets.values()) for site in each.values()]
+        for loc, tree in {each[1]: each[0] for each in trees.values() if each}.items():
+            sites += all_sites(tree, loc)
+        for site in sites:
+            check_site(site, known, self._lookups, findings)
+        computable = findings.count == earlier and len(self._tables) == len(self._lookups)
+
+        common = define(self._formulas, self._tables, findings)
+        arms = {name: self._arm(name, frozenset(set_anywhere), computable) for name in self._sets}
+        inputs = {name: each for name, each in self._inputs.items() if each}
+        sound = {name: arm for name, arm in arms.items() if arm}
+        if common is None or len(sound) < len(arms) or len(inputs) < len(self._inputs):
+            return None
+        severity = [layer.variation.severity_weight for layer in self._layers]
+        return Model(
+            self._layers[-1].subgroup,
+            weight,
+            next(each for each in (*reversed(severity), 1.0) if each),
+            inputs,
+            sound,
+            common,
+            self._labels(common, inputs, set_anywhere),
+        )
+
+    def _gather(self) -> None:
+        sources = topmost(self._layers, "sources")
+        for name, layer in topmost(self._layers, "parameters").items():
+            parameter, loc = layer.variation.parameters[name], (*layer.loc, "parameters", name)
+            if isinstance(parameter, Distribution):
+                self._inputs[name] = Input(_label(name, layer.subgroup), parameter, parameter.base)
+            elif isinstance(parameter, Dirichlet | MultivariateNormal):
+                for each in parameter.expected():
+                    origin = Component(_label(name, layer.subgroup), parameter, each)
+                    label = _label(f"{name}.{each}", layer.subgroup)
+                    self._inputs[f"{name}.{each}"] = Input(label, origin)
+            elif isinstance(parameter, FromSource):
+                self._inputs[name] = None
+                if not self._findings.member((*loc, "source"), parameter.source, sources, "source"):
+                    continue
+                owner = sources[parameter.source]
+                source = owner.sources[parameter.source]
+                stream = _label(parameter.source, owner.subgroup)
+                found = source and self._quantities.find(parameter, source, stream, loc)
+                if found:
+                    label = _label(name, layer.subgroup or owner.subgroup)
+                    self._inputs[name] = Input(label, found, parameter.base)
+            else:
+                self._formulas[name] = Site(loc, parameter)
+        for layer in self._layers:
+            for strategy, own in layer.variation.strategies.items():
+                loc = (*layer.loc, "strategies", strategy, "set")
+                sites = {name: Site((*loc, name), each) for name, each in own.set.items()}
+                self._sets.get(strategy, {}).update(sites)
+
+    def _arm(self, strategy: str, set_anywhere: frozenset[str], computable: bool) -> Arm | None:
+        findings, earlier = self._findings, self._findings.count
+        own, found = self._sets[strategy], tree_of(self._layers, strategy)
+        if found is None:
+            findings.fault(("model",), "Give a model: one for all, or one in every strategy.")
+            return None
+        tree, root = found
+        definitions = define(self._formulas | own, self._tables, findings)
+        if definitions is None:
+            return None
+        unset = set_anywhere - definitions.formulas.keys() - self._inputs.keys()
+        uses = frozenset[str]().union(
+            *(
+                check_reach(site, definitions, unset, strategy, findings)
+                for site in all_sites(tree, root)
+            )
+        )
+        if findings.count > earlier or not computable:
+            return None
+
+        uncertain = self._inputs.keys() - own.keys()
+        constants = Constants(strategy, definitions, uncertain, self._varied, findings)
+        timings, settled = {}, frozenset[str]()
+        for node, loc, path in nodes(tree, root):
+            where, before = place(strategy, path), findings.count
+            if node.branches:
+                shares = {label: branch.p for label, branch in node.labelled().items()}
+                constants.check_shares(constants.scope, shares, BRANCH, (*loc, "branches"), where)
+            if findings.count == before:
+                constants.check_finite(constants.scope, tree_sites(node, loc), where)
+            if node.cohort:
+                timing = constants.settle(node.cohort, cohort_loc(node, loc), path)
+                timings |= {path: timing} if timing else {}
+                settled |= definitions.reach(site.formula for site in timing_sites(node.cohort, ()))
+        if findings.count > earlier:
+            return None
+        return Arm(tree, definitions, frozenset(own), uses, timings, settled)
+
+    def _labels(
+        self, common: Definitions, inputs: Mapping[str, Input], set_anywhere: set[str]
+    ) -> dict[str, str]:
+        top = self._layers[-1]
+        labels = {name: each.label for name, each in inputs.items()}
+        particular = {name for name, label in labels.items() if label != name}
+        particular |= top.variation.parameters.keys()
+        varying = CLOCKS | set_anywhere | {name for name in inputs if inputs[name].heterogeneous}
+        for name, uses in common.uses.items():
+            if varying.isdisjoint(uses):
+                own = top.lookups or not particular.isdisjoint(uses)
+                labels[name] = _label(name, top.subgroup if own else None)
+        return labels

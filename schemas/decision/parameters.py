@@ -1,0 +1,77 @@
+"""The forms that a parameter takes."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
+
+from schemas.base import Strict
+from schemas.decision.expression import Formula
+from schemas.decision.joint import Dirichlet, Joint, MultivariateNormal
+from schemas.distributions import UNIVARIATE, Univariate
+
+type Summary = Literal["mean", "predictive", "study", "shrunken", "distribution"]
+SUMMARIES = list(get_args(Summary.__value__))
+
+
+class FromSource(Strict):
+    """A relative effect of a meta-analysis, or any `quantity` of any job's draws."""
+
+    source: str
+    treatment: str | None = None
+    versus: str | None = None
+    """By default the source's reference."""
+    summary: Summary | None = None
+    """How the decision's setting relates to the studies. Required for random effects."""
+    study: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """The study for `shrunken`; the study or studies for `study`."""
+    predictive: bool = False
+    """With `study`: fit the studies with random effects, and predict a new one."""
+    at: dict[str, Any] = {}
+    """Values of the source's covariates."""
+    quantity: str | None = None
+    """A column of the source's draws, in place of `treatment`."""
+    base: float | None = None
+    """The value in the deterministic base case. By default the mean."""
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if (self.treatment is None) == (self.quantity is None):
+            raise ValueError("Give either a treatment or a quantity.")
+        if self.quantity is not None and (self.versus or self.summary or self.at):
+            raise ValueError("versus, summary and at go with a treatment, not with a quantity.")
+        if (self.summary in ("study", "shrunken")) != (self.study is not None):
+            raise ValueError('The summaries study and shrunken, and no others, need a "study".')
+        if self.summary == "shrunken" and not isinstance(self.study, str):
+            raise ValueError("A shrunken estimate is of one study.")
+        if self.predictive and (self.summary != "study" or len(self.studies()) < 2):
+            raise ValueError('predictive goes with "summary": "study" and two studies or more.')
+        return self
+
+    def studies(self) -> list[str]:
+        return [self.study] if isinstance(self.study, str) else sorted(set(self.study or ()))
+
+
+_DISTRIBUTIONS: dict[str, type[Strict]] = {
+    get_args(each.model_fields["dist"].annotation)[0]: each
+    for each in (*UNIVARIATE, Dirichlet, MultivariateNormal)
+}
+_FORMULA: TypeAdapter[Formula] = TypeAdapter(Formula)
+
+
+def _parameter(value: Any) -> Any:
+    """Choose the form first, so that faults speak of that form alone."""
+    if isinstance(value, Strict):
+        return value
+    if not isinstance(value, dict):
+        return _FORMULA.validate_python(value)
+    if "source" in value:
+        return FromSource.model_validate(value)
+    if not isinstance(value.get("dist"), str) or value["dist"] not in _DISTRIBUTIONS:
+        raise ValueError(
+            'A parameter is a number, an expression, a quantity of a "source", or a distribution '
+            f'whose "dist" is one of {list(_DISTRIBUTIONS)}.'
+        )
+    return _DISTRIBUTIONS[value["dist"]].model_validate(value)
+
+
+type Parameter = Annotated[FromSource | Univariate | Joint | Formula, BeforeValidator(_parameter)]

@@ -1,0 +1,150 @@
+"""A checked decision model: all that running it needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from schemas.appraisal.spec import AppraisalSpec
+from schemas.decision.joint import Joint
+from schemas.decision.scope import Definitions
+from schemas.decision.structure import Node
+from schemas.distributions import Distribution
+from schemas.meta_analysis.network import Network
+from schemas.results import Floats
+
+BASE_SCENARIO = "base"
+ROOT = "model"
+LINE_POINTS, CLOUD_POINTS = 21, 128
+"""How many settings stand for the heterogeneity of one effect, and of several."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """Draws of a job, taken as they are."""
+
+    source: str
+    """Parameters with the same source keep their joint draws, and others are independent."""
+    need: str
+    """The job's key in `Checked.needs`."""
+    quantity: str
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    source: str
+    need: str
+    network: Network
+    treatment: str
+    versus: str
+    summary: Literal["mean", "predictive", "shrunken", "distribution"]
+    """The `study` summary is one of the first two, of a smaller fit."""
+    study: str | None
+
+
+@dataclass(frozen=True)
+class Component:
+    parameter: str
+    """The label of the joint distribution."""
+    joint: Joint
+    name: str
+
+
+@dataclass(frozen=True)
+class Input:
+    """An uncertain number."""
+
+    label: str
+    """Its name in results: `name[subgroup]` if it is a subgroup's own."""
+    origin: Distribution | Component | Column | Contrast
+    base: float | None = None
+
+    @property
+    def heterogeneous(self) -> bool:
+        return isinstance(self.origin, Contrast) and self.origin.summary == "distribution"
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """The settled clock of a Markov or survival model."""
+
+    cycles: int
+    length: float
+    cost_discount: float
+    effect_discount: float
+    weights: Floats
+    """Of the counts 0 to `cycles`."""
+    memory: Mapping[str, int]
+    """For each Markov state, how many different times in it must be told apart."""
+    uses: frozenset[str]
+    """Every name on which the results rest."""
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One strategy's model."""
+
+    tree: Node
+    definitions: Definitions
+    own: frozenset[str]
+    """The names that the strategy sets."""
+    uses: frozenset[str]
+    timings: Mapping[tuple[str, ...], Timing]
+    """By the path of branch names that leads to each."""
+    settled: frozenset[str]
+    """The constants behind the timings, which one run cannot vary."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """Of one subgroup, or of everyone if there are none."""
+
+    subgroup: str | None
+    weight: float
+    severity_weight: float
+    inputs: Mapping[str, Input]
+    arms: Mapping[str, Arm]
+    common: Definitions
+    """Before any strategy sets a name."""
+    labels: Mapping[str, str]
+    """The label of each parameter that is the same in all strategies and at all times."""
+
+    def named(self, name: str) -> str | None:
+        """The parameter that has this name or label here."""
+        if name in self.inputs or name in self.common.formulas:
+            return name
+        return next((each for each, label in self.labels.items() if label == name), None)
+
+    def uses(self, parameter: str) -> bool:
+        return any(parameter in arm.uses and parameter not in arm.own for arm in self.arms.values())
+
+
+@dataclass(frozen=True)
+class Case:
+    """The spec as it stands, or one of its scenarios."""
+
+    name: str
+    models: list[Model]
+    reported: list[str]
+    """The labels of the parameters whose draws are kept."""
+    questions: AppraisalSpec
+    """The spec, with each `evppi` group spelled out in those labels."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    draws: int
+    cases: list[Case]
+    """The base comes first."""
+
+
+def place(strategy: str, path: tuple[str, ...], state: str | None = None) -> str:
+    """Where in a model, for a message."""
+    node = f"Strategy {strategy!r}, node {' > '.join(path)!r}"
+    return node if state is None else f"{node}, state {state!r}"
+
+
+def context(scenario: str, subgroup: str | None) -> str:
+    """What a message about a variation starts with."""
+    parts = [] if scenario == BASE_SCENARIO else [f"scenario {scenario!r}"]
+    parts += [] if subgroup is None else [f"subgroup {subgroup!r}"]
+    return f"In {', '.join(parts)}: " if parts else ""
