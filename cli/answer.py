@@ -99,9 +99,10 @@ def _table(section: Section, rows: list[Row]) -> Table:
 def _spread(rows: list[Row], key: str, header: str, value: str) -> list[tuple[str, list[Any]]]:
     keys = list(dict.fromkeys(row[key] for row in rows))
     cells: dict[str, dict[Any, str]] = {}
+    show = _formatter([row[value] for row in rows])
     for row in rows:
-        mark = "*" if row.get("optimal") in (True, row[header]) else " "
-        cells.setdefault(row[header], {})[row[key]] = f"{mark}{row[value]:.3f}"
+        mark = "*" if row.get("optimal") else ""
+        cells.setdefault(row[header], {})[row[key]] = mark + show(row[value])
     return [(key, keys), *((name, [*map(column.get, keys)]) for name, column in cells.items())]
 
 

@@ -42,5 +42,12 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
             "Expected value of perfect information",
             ("threshold", "evpi", "se", "population_evpi"),
         ),
+        Section(
+            "evppi",
+            "Expected value of perfect information on some parameters",
+            ("threshold",),
+            spread=("group", "evppi"),
+        ),
+        Section("designs", "Best size of each study, per arm", ("study", "threshold", "n", "enbs")),
     ),
 }
