@@ -38,7 +38,8 @@ class FastChains:
         density = self._target.density
         accepted, done = 0.0, 0
         while done < draws:
-            work = CHAINS * thin * self._evaluations_each * (density.size + 100)
+            gradient_work = density.size + 100 + self._target.rows // 20
+            work = CHAINS * thin * self._evaluations_each * gradient_work
             count = min(draws - done, max(1, int(BURST / work)))
             record = np.empty((CHAINS, count, width))
             tallies: list[Tally] = [

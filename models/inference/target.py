@@ -25,6 +25,8 @@ class Target:
     """Coordinates that are like a standard normal cut off by steep walls."""
     advice: str = ""
     """What a user might change in a model that will not converge."""
+    rows: int = 0
+    """How many rows of data each gradient visits, if they far outnumber the coordinates."""
 
     @property
     def stored(self) -> int:
