@@ -29,6 +29,14 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         Section("ranks", "Ranks", ("treatment", "mean_rank", "sucra", "p_best")),
         Section("fit", "Fit"),
     ),
+    "valuation": (
+        Section(
+            "fitted", "Valued states", ("country", "state", "n", "observed", "predicted", "sd")
+        ),
+        Section("holdout", "Held-out states"),
+        Section("accuracy", "Predicted against observed means"),
+        Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"(?!deviation\[).*"),
+    ),
     "decision": (
         Section("strategies", "Strategies", ("strategy", "cost", "effect", "icer", "status")),
         Section(

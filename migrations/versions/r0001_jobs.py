@@ -120,3 +120,7 @@ def upgrade() -> None:
         Column("needed", Boolean, nullable=False),
         Index("job_links_target", "target_id"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Its own compression is slow, and gains little on numbers.
+        for table in ("draw_chunks", "input_chunks"):
+            op.execute(f"ALTER TABLE {table} ALTER COLUMN content SET STORAGE EXTERNAL")
