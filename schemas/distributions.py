@@ -41,7 +41,7 @@ class Distribution(Strict):
             raise ValueError("A 95% interval is [lower, upper], with lower below upper.")
         try:
             with np.errstate(all="ignore"):
-                finite = np.isfinite([self.expected(), *self.central()]).all()
+                finite = all(map(math.isfinite, [self.expected(), *self.central()]))
         except ArithmeticError:
             finite = False
         if not finite:

@@ -29,7 +29,7 @@ def follow(
         return place(strategy, path, state)
 
     runner = (
-        MarkovCohort(cohort, timing, where, tick)
+        MarkovCohort(cohort, timing, definitions, where, tick)
         if isinstance(cohort, Markov)
         else SurvivalCohort(cohort, timing, where)
     )

@@ -34,7 +34,8 @@ def run_case(case: Case, evaluator: Evaluator, share: float, detailed: bool) -> 
     """Unless `detailed`, only total costs and effects are kept."""
     parameters: dict[str, Floats] = {}
     heterogeneity: dict[str, Heterogeneity] = {}
-    base_values, warnings, runs = {}, [], []
+    base_values: dict[str, Floats] = {}
+    warnings, runs = [], []
     reported = set(case.reported)
     for model in case.models:
         about = context(case.name, model.subgroup)

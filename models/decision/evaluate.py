@@ -121,7 +121,7 @@ class Evaluator:
                     name: values[name][draws] if len(values[name]) > 1 else values[name]
                     for name in sorted((arm.uses - arm.own) & values.keys())
                 }
-                weights = None
+                weights = np.ones(())
                 if strategy in settings:
                     departures, weights = settings[strategy].of(draws)
                     for name, departure in departures.items():

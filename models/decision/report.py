@@ -50,7 +50,7 @@ def report_model(
 
 
 class _Appraiser:
-    """Appraises every scenario and subgroup at the same thresholds, with the same random numbers."""
+    """Appraises each scenario and subgroup with the same thresholds and random numbers."""
 
     def __init__(self, spec: DecisionSpec, runs: list[CaseResults], control: Control) -> None:
         self.tables: Tables = {}

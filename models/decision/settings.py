@@ -38,7 +38,7 @@ class Settings:
             self._net = qmc.Sobol(rank, rng=0, bits=30).random(CLOUD_POINTS // 2).T
 
     def of(self, draws: slice) -> tuple[dict[str, Floats], Floats]:
-        """Each effect's departure from its mean, in units of tau, and the weights: `[point, draw]`."""
+        """Each effect's departure from its mean, in taus, and the weights: `[point, draw]`."""
         shifts = self._shifts[:, None, draws]
         if len(shifts) == 1:
             normal = LINE_STEP * (np.arange(LINE_POINTS)[:, None] - LINE_POINTS / 2 + shifts)

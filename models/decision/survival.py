@@ -12,17 +12,17 @@ from models.decision.totals import (
     add,
     amounts,
     at,
+    discount,
     worth,
 )
 from schemas.decision.expression import Formula
 from schemas.decision.hazards import FAMILIES
 from schemas.decision.plan import Timing
-from schemas.decision.scope import LARGEST, TOLERANCE, Scope
+from schemas.decision.scope import LARGEST, POSITIVE, TOLERANCE, Scope
 from schemas.decision.structure import DEAD, UNITS_A_YEAR, Curve, Survival, Waning
 from schemas.results import Floats
 
 BLOCK_VALUES = 65_536
-POSITIVE = 1e-300
 
 
 class SurvivalCohort:
@@ -77,7 +77,7 @@ class SurvivalCohort:
         people: Floats,
         one_off: bool,
     ) -> None:
-        weights = worth(self._timing, key, one_off)
+        weights = worth(self._timing, discount(self._timing, key), one_off)
         counted = slice(int(one_off or weights[0] == 0), None)
         scope = scope.at_cycles(self._cycles[counted], self._timing.length)
         amount, people = scope.number(formula, f"the {key[0]}"), people[counted]

@@ -58,9 +58,13 @@ def add(totals: Totals, key: Key, amount: Floats) -> None:
     totals[key] = totals[key] + amount if key in totals else amount
 
 
-def worth(timing: Timing, key: Key, one_off: bool) -> Floats:
+def discount(timing: Timing, key: Key) -> float:
+    if key == UNDISCOUNTED_LIFE_YEARS:
+        return 0.0
+    return timing.cost_discount if key[0] == COST else timing.effect_discount
+
+
+def worth(timing: Timing, rate: float, one_off: bool) -> Floats:
     """What a unit counts for at each of the cycles 0 to `cycles`: once, or as a yearly rate."""
-    rate = timing.cost_discount if key[0] == COST else timing.effect_discount
-    time = np.arange(timing.cycles + 1) * timing.length
-    factor = (1 + (0.0 if key == UNDISCOUNTED_LIFE_YEARS else rate)) ** -time
+    factor = (1 + rate) ** -(np.arange(timing.cycles + 1) * timing.length)
     return factor if one_off else factor * timing.weights * timing.length

@@ -8,10 +8,18 @@ from schemas.decision.findings import Findings
 from schemas.decision.joint import Dirichlet, MultivariateNormal
 from schemas.decision.naming import check_reach, check_site, define
 from schemas.decision.parameters import FromSource
-from schemas.decision.plan import Arm, Component, Input, Model, place
+from schemas.decision.plan import Arm, Component, Input, Model, Timing, place
 from schemas.decision.quantities import Quantities
 from schemas.decision.scope import Definitions
-from schemas.decision.sites import Site, all_sites, cohort_loc, nodes, timing_sites, tree_sites
+from schemas.decision.sites import (
+    Path,
+    Site,
+    all_sites,
+    cohort_loc,
+    nodes,
+    timing_sites,
+    tree_sites,
+)
 from schemas.decision.variations import Layer, topmost, tree_of
 from schemas.distributions import Distribution
 
@@ -130,7 +138,8 @@ class Assembly:
 
         uncertain = self._inputs.keys() - own.keys()
         constants = Constants(strategy, definitions, uncertain, self._varied, findings)
-        timings, settled = {}, frozenset[str]()
+        timings: dict[Path, Timing] = {}
+        settled = frozenset[str]()
         for node, loc, path in nodes(tree, root):
             where, before = place(strategy, path), findings.count
             if node.branches:

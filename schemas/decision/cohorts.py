@@ -61,15 +61,15 @@ class Constants:
         try:
             scope.shares(known, what)
         except Unsound as error:
-            self._findings.fault(loc, located(where, error))
+            self._findings.fault(loc, located(where, error), str(error))
 
     def check_finite(self, scope: Scope, sites: Iterable[Site], where: str) -> None:
         for site in sites:
             if self._known(site.formula):
                 try:
-                    scope.number(site.formula, str(site.loc[-1]))
+                    scope.number(site.formula, str(site.loc[-1]), site.least)
                 except Unsound as error:
-                    self._findings.fault(site.loc, located(where, error))
+                    self._findings.fault(site.loc, located(where, error), str(error))
 
     def settle(self, cohort: Markov | Survival, loc: Loc, path: Path) -> Timing | None:
         """None after a fault."""
@@ -117,6 +117,9 @@ class Constants:
                 if findings.count == earlier:
                     self.check_finite(clocks, state_sites(state, here), where)
             self._warn_of_one_off_costs(cohort, weights[0] * length, length)
+        else:
+            timeless = (site for site in cohort_sites(cohort, loc) if not site.clocks)
+            self.check_finite(self.scope, timeless, place(self.strategy, path))
         uses = self.definitions.reach(site.formula for site in cohort_sites(cohort, loc))
         return Timing(count, length, discounts[0], discounts[1], weights, memory, uses)
 
@@ -172,8 +175,8 @@ class Constants:
                 self._findings.warn(
                     "one_off_cost_weighted",
                     f"State {name!r} has a cost at cycle 0 alone, which looks one-off, but state "
-                    f"costs are yearly rates: counting and cycle_length multiply it by {counted:.4g}"
-                    '. To count it in full, make it the "cost" of the node.',
+                    f"costs are yearly rates: counting and cycle_length multiply it by "
+                    f'{counted:.4g}. To count it in full, make it the "cost" of the node.',
                 )
 
 

@@ -2,11 +2,10 @@
 
 import ast
 import keyword
-import math
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import Annotated, Any
 
@@ -23,7 +22,7 @@ STATE_CLOCKS = frozenset({CYCLE_IN_STATE, TIME_IN_STATE})
 CLOCKS = MODEL_CLOCKS | STATE_CLOCKS | {CYCLE_LENGTH}
 
 NUMBER, NAME = "<number>", "<name>"
-COMPARISONS = {
+COMPARISONS: dict[type[ast.AST], str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }  # fmt: skip
 OPERATORS: dict[type[ast.AST], str] = {
@@ -79,7 +78,7 @@ class Expression:
     text: str
     root: Term
     depth: int = 1
-    names: frozenset[str] = field(default=frozenset())
+    names: frozenset[str] = frozenset()
 
     def quote(self, term: Term) -> str:
         """A term and its place, for a message."""
@@ -130,7 +129,7 @@ class _Reader:
 
         match node:
             case ast.Constant(int() | float() as number) if not isinstance(number, bool):
-                if not abs(number) < 1e300 or math.isnan(number):
+                if not abs(number) < 1e300:
                     raise BadExpression(self.text, span[0], "the number is too large.")
                 return Term(NUMBER, number=float(number), span=span)
             case ast.Name(name):

@@ -18,10 +18,11 @@ class Findings:
         """Of faults, with repeats: it tells whether one step found any."""
         self._said: set[tuple[Loc | str, str]] = set()
 
-    def fault(self, loc: Loc, message: str) -> None:
+    def fault(self, loc: Loc, message: str, gist: str | None = None) -> None:
+        """Faults at one place with the same `gist`, by default their message, are one fault."""
         self.count += 1
-        if (loc, message) not in self._said:
-            self._said.add((loc, message))
+        if (loc, gist or message) not in self._said:
+            self._said.add((loc, gist or message))
             self.faults.add(loc, self.context + message)
 
     def warn(self, code: str, message: str) -> None:

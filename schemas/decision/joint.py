@@ -69,7 +69,7 @@ class MultivariateNormal(Strict):
         if (self.sd is not None, self.correlation is not None) != (by_correlation,) * 2:
             raise ValueError("Give either covariance, or sd and correlation.")
         matrix = self.covariance or self.correlation or []
-        lists = [self.mean, matrix, *matrix, *([] if self.sd is None else [self.sd])]
+        lists: list[list] = [self.mean, matrix, *matrix, *([] if self.sd is None else [self.sd])]
         if any(len(each) != size for each in lists):
             raise ValueError(f"There are {size} names, so each list and row needs {size} entries.")
         if by_correlation and (np.diag(matrix) != 1).any():

@@ -51,10 +51,8 @@ class FromSource(Strict):
         return [self.study] if isinstance(self.study, str) else sorted(set(self.study or ()))
 
 
-_DISTRIBUTIONS: dict[str, type[Strict]] = {
-    get_args(each.model_fields["dist"].annotation)[0]: each
-    for each in (*UNIVARIATE, Dirichlet, MultivariateNormal)
-}
+_CLASSES: tuple[type[Strict], ...] = (*UNIVARIATE, Dirichlet, MultivariateNormal)
+_DISTRIBUTIONS = {get_args(each.model_fields["dist"].annotation)[0]: each for each in _CLASSES}
 _FORMULA: TypeAdapter[Formula] = TypeAdapter(Formula)
 
 

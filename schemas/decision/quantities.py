@@ -75,8 +75,8 @@ class Quantities:
             findings.fault((*loc, "treatment"), alone + reason)
             return None
         need = self._supply.need(source, label, loc)
-        study = asked.studies()[0] if summary == "shrunken" else None
-        return Contrast(label, need, source.checked.data.network, treatment, versus, summary, study)
+        own = asked.studies()[0] if summary == "shrunken" else None
+        return Contrast(label, need, source.checked.data.network, treatment, versus, summary, own)
 
     def _subset(
         self, asked: FromSource, source: Source, compared: tuple[str, str], loc: Loc
@@ -115,7 +115,7 @@ class Quantities:
         key = (source, tuple(studies), asked.predictive)
         if key not in self._subsets:
             tau = spec.priors.tau if asked.predictive else None
-            update = {
+            update: dict[str, object] = {
                 "name": None,
                 "data": RowsTable(rows),
                 "columns": {},

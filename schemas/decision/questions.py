@@ -14,7 +14,7 @@ from schemas.faults import Faults, Loc
 def case_of(name: str, models: list[Model], spec: DecisionSpec, findings: Findings) -> Case:
     """Keeps the draws of the uncertain parameters, and of constants that a question names."""
     meanings: dict[str, dict[str, None]] = {}
-    uncertain = {}
+    uncertain: dict[str, None] = {}
     for model in models:
         for parameter, label in model.labels.items():
             for alias in (label, parameter, parameter.split(".")[0]):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
 from typing import NoReturn
 
 import numpy as np
@@ -27,7 +29,7 @@ from schemas.results import Bools, Floats
 
 TOLERANCE = 1e-9
 """How far rounding may take a probability, or a sum of them, from where it belongs."""
-LARGEST = 1e30
+LARGEST, POSITIVE = 1e30, 1e-300
 
 
 class Unsound(Exception):
@@ -48,6 +50,18 @@ class Definitions:
         return frozenset(names).union(*(self.uses.get(name, ()) for name in names))
 
 
+@lru_cache(maxsize=64)
+def _as_ratio(length: float) -> tuple[float, float]:
+    ratio = Fraction(length).limit_denominator(10_000)
+    return ratio.as_integer_ratio() if abs(ratio - length) < 1e-15 else (length, 1)
+
+
+def _years(cycles: Floats, length: float) -> Floats:
+    """By division, so that three cycles of 0.1 are 0.3 exactly and `time <= 0.3` holds."""
+    numerator, denominator = _as_ratio(length)
+    return cycles * numerator / denominator
+
+
 class Scope:
     """Values of names, which broadcast against each other. Use under `np.errstate`."""
 
@@ -60,12 +74,18 @@ class Scope:
         self.outer = outer
         self._known = dict(self.given)
 
+    def with_length(self, length: float) -> "Scope":
+        return Scope(self.definitions, {CYCLE_LENGTH: np.array(length)}, self)
+
     def at_cycles(self, cycles: Floats, length: float) -> "Scope":
-        clocks = {CYCLE: cycles, TIME: cycles * length, CYCLE_LENGTH: np.array(length)}
+        clocks = {CYCLE: cycles, TIME: _years(cycles, length), CYCLE_LENGTH: np.array(length)}
         return Scope(self.definitions, clocks, self)
 
     def in_state_for(self, cycles: Floats) -> "Scope":
-        clocks = {CYCLE_IN_STATE: cycles, TIME_IN_STATE: cycles * self.given[CYCLE_LENGTH]}
+        clocks = {
+            CYCLE_IN_STATE: cycles,
+            TIME_IN_STATE: _years(cycles, float(self.given[CYCLE_LENGTH])),
+        }
         return Scope(self.definitions, clocks, self)
 
     def value(self, formula: Formula) -> Floats:
@@ -141,7 +161,7 @@ class Scope:
             reason = self._why_undefined(expression, expression.root)
             self.refuse(f"{what} has no finite value. {reason}", [formula])
         bound = f"below {round(least, 6) + 0:g}" if value < least else f"above {round(most, 6):g}"
-        if 0 < least < TOLERANCE and value < least:
+        if value < least == POSITIVE:
             bound = "not above 0"
         quoted = f", {formula!r}," if isinstance(formula, str) else ""
         self.refuse(f"{what}{quoted} is {value:.10g}, which is {bound}.", [formula])

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from schemas.decision.expression import CLOCKS, CYCLE_LENGTH, MODEL_CLOCKS, REST, Formula
+from schemas.decision.hazards import FAMILIES
 from schemas.decision.plan import ROOT
+from schemas.decision.scope import LARGEST, POSITIVE
 from schemas.decision.structure import Markov, Move, Node, Payoff, State, Survival
 from schemas.faults import Loc
 
@@ -20,6 +22,7 @@ class Site:
     formula: Formula
     clocks: frozenset[str] = TIMELESS
     """Those that it may use."""
+    least: float = -LARGEST
 
 
 def nodes(node: Node, loc: Loc, path: Path = ()) -> Iterator[tuple[Node, Loc, Path]]:
@@ -68,10 +71,12 @@ def cohort_sites(cohort: Markov | Survival, loc: Loc) -> Iterator[Site]:
         yield from _payoff(part, here, OVER_TIME)
         yield from _payoff(part.on_event, (*here, "on_event"), OVER_TIME)
         curve, here = part.until, (*here, "until")
-        yield from _shares(curve.coefficients(), here, rest=False)
+        for name, formula in curve.coefficients().items():
+            least = POSITIVE if name in FAMILIES[curve.family].positive else -LARGEST
+            yield Site((*here, name), formula, least=least)
         yield Site((*here, "hazard_ratio"), curve.hazard_ratio, OVER_TIME)
         if curve.waning:
-            yield from _shares(dict(curve.waning), (*here, "waning"), rest=False)
+            yield from (Site((*here, "waning", end), at, least=0) for end, at in curve.waning)
 
 
 def state_sites(state: State, loc: Loc) -> Iterator[Site]:
@@ -93,9 +98,9 @@ def all_sites(tree: Node, loc: Loc) -> Iterator[Site]:
             yield from cohort_sites(node.cohort, cohort_loc(node, here))
 
 
-def _shares(formulas: Mapping[str, Formula], loc: Loc, rest: bool = True) -> Iterator[Site]:
+def _shares(formulas: Mapping[str, Formula], loc: Loc) -> Iterator[Site]:
     for name, formula in formulas.items():
-        if not (rest and formula == REST):
+        if formula != REST:
             yield Site((*loc, name), formula)
 
 
