@@ -7,12 +7,19 @@ from schemas.base import Checked, FindJob, Spec
 from schemas.decision.spec import DecisionSpec
 from schemas.faults import Fault, Faults, InvalidSpec, Loc
 from schemas.meta_analysis.spec import MetaAnalysisSpec
+from schemas.trial_cea.spec import TrialCeaSpec
 from schemas.validation.places import value_at
 from schemas.validation.salvage import Salvage
 from schemas.validation.storable import storable
 from schemas.validation.wording import nearest, suggestion
+from schemas.valuation.spec import ValuationSpec
 
-KINDS: dict[str, type[Spec]] = {"meta_analysis": MetaAnalysisSpec, "decision": DecisionSpec}
+KINDS: dict[str, type[Spec]] = {
+    "meta_analysis": MetaAnalysisSpec,
+    "decision": DecisionSpec,
+    "trial_cea": TrialCeaSpec,
+    "valuation": ValuationSpec,
+}
 
 
 def parse_spec(document: Any) -> Spec:

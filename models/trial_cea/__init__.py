@@ -1,0 +1,1 @@
+"""Cost-effectiveness from patient-level trial data (Manca et al. 2007)."""

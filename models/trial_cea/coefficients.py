@@ -1,0 +1,205 @@
+"""Every coefficient of the model, its prior, and the predictors that it enters.
+
+The coefficients are the fixed ones, then the effect's random effects, then the cost's. They make a
+slope on each covariate (the first being the constant) for each regression, centre and arm.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from models.inference.spread import shape_of
+from schemas.results import Floats, Ints
+from schemas.spread_priors import HalfNormalSpread
+from schemas.trial_cea.options import QUANTITIES
+from schemas.trial_cea.priors import NormalPrior
+from schemas.trial_cea.spec import Analysis
+from schemas.trial_cea.terms import Place
+
+ANY_COST = 2
+"""The regression of whether there is a cost follows those of effect and cost."""
+NUISANCE_SD = {"level": 2.5, "slope": 1.0, "centre": 1.0, "centre_and_arm": 0.5, "log_sd": 1.0}
+"""Of the zero-mean normal priors in the regressions of zero costs and incomplete covariates."""
+
+
+def rounded(values: Floats) -> Floats:
+    """Without the last digits, which a change of units alters, so that the draws stay the same."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.rint(fraction * 2.0**32), exponent - 32)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """It is reported, if it has a name, as `origin + unit × value`, or the exponential of that."""
+
+    name: str | None = None
+    mean: float = 0.0
+    sd: float = 1.0
+    origin: float = 0.0
+    unit: float = 1.0
+    logged: bool = False
+    regression: int = -1
+    place: Place = Place()  # noqa: RUF009  It is frozen.
+
+
+def _stated(name: str, prior: NormalPrior, origin: float, unit: float, **more: object) -> Fixed:
+    return Fixed(name, (prior.mean - origin) / unit, prior.sd / unit, origin, unit, **more)  # type: ignore[arg-type]
+
+
+class Coefficients:
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self.design = analysis, analysis.design
+        trial = self.design.trial
+        gaps = np.isnan(trial.x).sum(axis=1)
+        incomplete = sorted(trial.incomplete, key=lambda each: gaps[each.columns[0]])
+        self.modelled = [(each, column) for each in incomplete for column in each.columns]
+        """The columns with regressions of their own, each given the covariates before it."""
+        self.first_modelled = 2 + self.design.hurdle
+        self.shape = (self.first_modelled + len(self.modelled), *trial.shape, 1 + len(trial.x))
+        """`regression, centre, arm, covariate`."""
+        self.fixed = [*self._spreads(), *self._terms(), *self._any_cost(), *self._covariates()]
+        self.log_sds = len(self.fixed)
+        """Where the modelled columns' log SDs start."""
+        self.fixed += [Fixed(sd=NUISANCE_SD["log_sd"])] * len(self.modelled)
+
+        centres, arms = trial.shape
+        self.loadings = np.zeros((arms, 0))
+        """`[arm, random effect]` of one centre."""
+        if self.design.random_intercepts:
+            self.loadings = np.ones((arms, 1))
+        elif self.design.random_differences:
+            # A correlation of 0.5 gives the difference between any two arms the same variance.
+            root = np.linalg.cholesky((np.eye(arms - 1) + 1) / 2)
+            self.loadings = np.vstack([np.zeros(arms - 1), root])
+        centres += sum(scope.kind == "new_centre" for scope in analysis.scopes)
+        self.random = max(1, centres * self.loadings.shape[1])
+        """Of each outcome. A model without any has one that enters nothing."""
+        self.count = len(self.fixed) + 2 * self.random
+
+    @property
+    def theta_unit(self) -> float:
+        return self.analysis.scales["cost"].unit / self.analysis.scales["effect"].unit
+
+    def _spreads(self) -> Iterator[Fixed]:
+        groups, priors = self.design.groups[0], self.analysis.priors
+        for quantity in QUANTITIES:
+            prior = getattr(priors, f"sigma_{quantity}")
+            origin = log(self.analysis.scales[quantity].unit)
+            for group in groups:
+                if prior is None:
+                    yield Fixed()
+                else:
+                    name = f"sigma_{quantity}[{group}]"
+                    yield Fixed(name, prior.meanlog - origin, prior.sdlog, origin, logged=True)
+        assert priors.theta is not None
+        yield from (_stated(f"theta[{each}]", priors.theta, 0, self.theta_unit) for each in groups)
+        if self.design.hurdle:
+            unit = 1 / self.analysis.scales["effect"].unit
+            sd = NUISANCE_SD["slope"] / unit / np.nanstd(self.design.trial.effect, ddof=1)
+            yield Fixed("theta_any_cost", 0, sd, 0, unit)
+        else:
+            yield Fixed()
+
+    def _terms(self) -> Iterator[Fixed]:
+        priors = self.analysis.priors
+        for term in self.analysis.terms:
+            scale, prior = self.analysis.scales[term.quantity], priors.parameters.get(term.name)
+            if prior is None:
+                per_sd = getattr(priors, f"{term.role}_{term.quantity}")
+                per_unit = {"mean": per_sd.mean / term.per, "sd": per_sd.sd / term.per}
+                prior = per_sd.model_copy(update=per_unit)
+            origin = scale.origin * (term.role == "intercept")
+            where = {"regression": QUANTITIES.index(term.quantity), "place": term.place}
+            yield _stated(term.name, prior, origin, scale.unit / term.per, **where)
+
+    def _any_cost(self) -> Iterator[Fixed]:
+        if not self.design.hurdle:
+            return
+        trial = self.design.trial
+
+        def term(label: str, prior: str, place: Place, per: float = 1.0) -> Fixed:
+            name, sd = f"any_cost[{label}]", NUISANCE_SD[prior]
+            return Fixed(name, sd=sd, unit=1 / per, regression=ANY_COST, place=place)
+
+        for arm, name in enumerate(trial.arms):
+            yield term(f"arm: {name}", "level", Place(arm=arm))
+        for column in trial.columns_of(self.design.options.covariates.of("cost")):
+            label = f"slope: {trial.column_names[column]}"
+            yield term(label, "slope", Place(column=column), trial.x_sd[column])
+        for centre, name in enumerate(trial.centres if len(trial.centres) > 1 else ()):
+            yield term(f"centre: {name}", "centre", Place(centre))
+            for arm in np.flatnonzero(trial.patients[centre]).tolist():
+                label = f"centre and arm: {name}, {trial.arms[arm]}"
+                yield term(label, "centre_and_arm", Place(centre, arm))
+
+    def _covariates(self) -> Iterator[Fixed]:
+        trial = self.design.trial
+        columns = [column for _, column in self.modelled]
+        complete = [column for column in range(len(trial.x)) if column not in columns]
+        for at, (covariate, _) in enumerate(self.modelled):
+            given = complete + [each for each in columns[:at] if each not in covariate.columns]
+            places = [("level", Place()), *(("slope", Place(column=each)) for each in given)]
+            if len(trial.centres) > 1:
+                places += [("centre", Place(centre)) for centre in range(len(trial.centres))]
+            for prior, place in places:
+                yield Fixed(sd=NUISANCE_SD[prior], regression=self.first_modelled + at, place=place)
+
+    @cached_property
+    def priors(self) -> dict[str, Floats]:
+        """The fields of the compiled model's data that hold them, in standardised units."""
+        priors, shapes = self.analysis.priors, []
+        for quantity in QUANTITIES:
+            prior, unit = getattr(priors, f"tau_{quantity}"), self.analysis.scales[quantity].unit
+            if prior is None:
+                prior, unit = HalfNormalSpread(dist="half_normal", sd=1), 1.0
+            shape = shape_of(prior) * unit ** np.array([-1, 1, 0, 0, 1, 2, 2])
+            shape[2] -= 2 * shape[3] * log(unit)
+            shapes.append(shape)
+        slope = np.array([0.0, 1.0])
+        if priors.slope is not None:
+            slope = np.array([priors.slope.mean, priors.slope.sd]) / self.theta_unit
+        return {
+            "prior_mean": np.array([each.mean for each in self.fixed]).round(10) + 0.0,
+            "prior_sd": rounded(np.array([each.sd for each in self.fixed])),
+            "tau_shape": rounded(np.array(shapes).T),
+            "slope_prior": rounded(slope),
+        }
+
+    @cached_property
+    def _places(self) -> Ints:
+        """`regression, centre, arm, column, centre_column` of each fixed one; -1 for None."""
+        rows = [(each.regression, *vars(each.place).values()) for each in self.fixed]
+        return np.array([[-1 if at is None else at for at in row] for row in rows]).T
+
+    def slopes(self, z: Floats | None = None, random_of: Ints | None = None) -> csr_array:
+        """From the coefficients to the slopes, flattened.
+
+        By default as in the trial. Otherwise every centre has the centre covariates `z`, and the
+        random effects of its entry in `random_of`, or none if that is -1.
+        """
+        _, centres, arms, _ = self.shape
+        regression, centre, arm, column, centre_column = self._places
+        in_centre = (centre[:, None] < 0) | (centre[:, None] == np.arange(centres))
+        in_arm = (arm[:, None] < 0) | (arm[:, None] == np.arange(arms))
+        in_arm[regression < 0] = False
+        term, j, a = np.nonzero(in_centre[:, :, None] & in_arm[:, None])
+        factors = np.ones((centres, len(self.design.centres.covariates) + 1))
+        factors[:, :-1] = self.design.centres.standardised(
+            self.design.centres.z if z is None else z
+        )
+        rows = [np.ravel_multi_index((regression[term], j, a, column[term] + 1), self.shape)]
+        sources, weights = [term], [factors.round(10)[j, centre_column[term]]]
+
+        random_of = np.arange(centres) if random_of is None else random_of
+        j, a, k = np.nonzero((random_of >= 0)[:, None, None] & (self.loadings != 0))
+        for outcome in range(2):
+            rows.append(np.ravel_multi_index((outcome, j, a, 0), self.shape))
+            first = len(self.fixed) + outcome * self.random
+            sources.append(first + random_of[j] * self.loadings.shape[1] + k)
+            weights.append(self.loadings[a, k])
+        where = np.concatenate(rows), np.concatenate(sources)
+        return csr_array((np.concatenate(weights), where), (np.prod(self.shape), self.count))

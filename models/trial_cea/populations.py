@@ -1,0 +1,181 @@
+"""Mean costs and effects on their natural scale, averaged over a population's patients."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from scipy.sparse import csr_array
+
+from models.trial_cea.data import HYPER
+from models.trial_cea.evidence import Evidence
+from models.trial_cea.rows import Rows, standardised
+from schemas.results import Floats, Ints
+from schemas.trial_cea.options import QUANTITIES
+from schemas.trial_cea.scopes import Scope
+
+IDENTITY, LOG, LOGIT = range(3)
+_LINKS = {"normal": IDENTITY, "bernoulli": LOGIT}
+
+
+@dataclass(frozen=True)
+class _Scenario:
+    slopes: csr_array
+    weight: Floats
+    at: Floats
+    """A value for each covariate that all patients are given, else NaN."""
+
+
+class Populations:
+    """The patients' covariates; a missing one takes its value in the draw."""
+
+    def __init__(self, evidence: Evidence, patients: Rows) -> None:
+        self._evidence, self._design = evidence, evidence.design
+        self._analysis = evidence.coefficients.analysis
+        rows, arms = evidence.rows, len(self._design.trial.arms)
+        complete = ~np.isnan(patients.x).any(axis=0)
+        centre, x, weight = self._alike(patients.cell[complete] // arms, patients.x[:, complete])
+        filled = np.flatnonzero((rows.owner >= 0) & ~complete[rows.owner])
+        self._centre = np.concatenate([centre, rows.cell[filled] // arms])
+        self._x = np.ascontiguousarray(np.hstack([x, rows.x[:, filled]]).T)
+        self._weight = np.concatenate([weight, np.ones(len(filled))])
+        # Both as places among the kept values, or -1.
+        latent = np.hstack([np.full(x.shape, -1), evidence.latent_of[:, filled]]).T
+        self._latent = np.where(latent < 0, -1, latent + evidence.latent_values.start).copy()
+        share = np.concatenate([np.full(len(weight), -1), evidence.share_of[filled]])
+        self._share = np.where(share < 0, -1, share + evidence.latent_values.stop)
+
+        options = self._design.options
+        distributions = (options.effect_distribution, options.cost_distribution)
+        self._links = np.array([_LINKS.get(each, LOG) for each in distributions])
+        scopes = self._analysis.scopes
+        self._of_centres = self._scenario(None)
+        self._scenarios = [None if s.kind == "centre" else self._scenario(s) for s in scopes]
+        self._shifts = np.array([self._shift(scope) for scope in scopes])
+
+    def _alike(self, centre: Ints, x: Floats) -> tuple[Ints, Floats, Floats]:
+        """One row for patients who are alike. With no link, continuous covariates may differ."""
+        told_apart = [
+            column
+            for covariate in self._design.trial.covariates.values()
+            for column in covariate.columns
+            if covariate.levels or not self._design.normal
+        ]
+        kind = centre
+        for column in told_apart:
+            values, code = np.unique(x[1 + column], return_inverse=True)
+            kind = np.unique(kind * len(values) + code, return_inverse=True)[1]
+        counts = np.bincount(kind)
+        held = np.flatnonzero(counts)
+        means = np.array([np.bincount(kind, row)[held] for row in (centre, *x)]) / counts[held]
+        return np.rint(means[0]).astype(np.int64), means[1:], counts[held].astype(float)
+
+    def _scenario(self, scope: Scope | None) -> _Scenario:
+        """For a scope across centres or, with None, for each centre as it is."""
+        design, coefficients = self._design, self._evidence.coefficients
+        weight, at = self._weight.copy(), np.full(self._x.shape[1], np.nan)
+        if scope is not None and design.random_differences:
+            z = design.centres.z.mean(axis=0) if scope.z is None else scope.z
+            random_of = scope.position if scope.kind == "new_centre" else -1
+            slopes = coefficients.slopes(z, np.full(len(design.trial.centres), random_of))
+        else:
+            slopes = coefficients.slopes()
+        if scope is not None:
+            weight *= design.in_overall[self._centre]
+            for column, value in scope.among.items():
+                weight *= np.isclose(
+                    self._x[:, 1 + column], standardised(design.trial, column, value)
+                )
+            for column, value in scope.at.items():
+                at[1 + column] = standardised(design.trial, column, value)
+        return _Scenario(slopes[: 2 * np.prod(coefficients.shape[1:])], weight, at)
+
+    def _shift(self, scope: Scope) -> Floats:
+        """`[quantity, arm]`: each arm's shift times its share of missing values."""
+        trial, shifts = self._design.trial, np.zeros((2, len(self._design.trial.arms)))
+        for row, quantity in zip(shifts, QUANTITIES, strict=True):
+            for name, shift in getattr(self._design.options.missing_shift, quantity).items():
+                in_arm = trial.arm == trial.arms.index(name)
+                members = in_arm & scope.members(self._design)
+                missing = np.isnan(trial.outcome(quantity)[members if members.any() else in_arm])
+                row[trial.arms.index(name)] = shift * missing.mean()
+        return shifts
+
+    def means(self, kept: Floats) -> Floats:
+        """`[scope, quantity, arm, draw]`, from the density's kept values."""
+        coefficients = self._evidence.coefficients
+        values = np.ascontiguousarray(kept[HYPER : HYPER + coefficients.count])
+        shape = (2, *coefficients.shape[1:], kept.shape[1])
+
+        def totals(scenario: _Scenario) -> tuple[Floats, Floats]:
+            slopes = (scenario.slopes @ values).reshape(shape)
+            patients = (self._centre, self._x, self._latent, scenario.weight, self._share)
+            return _totals(slopes, self._links, np.ascontiguousarray(kept), scenario.at, *patients)
+
+        means = np.empty((*self._shifts.shape, kept.shape[1]))
+        if None in self._scenarios:
+            own_sums, own_weights = totals(self._of_centres)
+        for mean, scope, scenario in zip(
+            means, self._analysis.scopes, self._scenarios, strict=True
+        ):
+            if scenario is None:
+                mean[:] = own_sums[:, scope.position] / own_weights[scope.position]
+            else:
+                sums, weights = totals(scenario)
+                mean[:] = sums.sum(axis=1) / weights.sum(axis=0)
+        for at, quantity in enumerate(QUANTITIES):
+            scale = self._analysis.scales[quantity]
+            if self._links[at] == IDENTITY:
+                means[:, at] = scale.origin + scale.unit * means[:, at]
+            else:
+                means[:, at] *= np.exp(scale.origin)
+        return means + self._shifts[..., None]
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _totals(
+    slopes: Floats,
+    links: Ints,
+    kept: Floats,
+    at: Floats,
+    centre: Ints,
+    x: Floats,
+    latent: Ints,
+    weight: Floats,
+    share: Ints,
+) -> tuple[Floats, Floats]:
+    """Weighted sums of expected outcomes `[quantity, centre, arm, draw]`, and of the weights."""
+    _, centres, arms, columns, draws = slopes.shape
+    sums, weights = np.zeros((2, centres, arms, draws)), np.zeros((centres, draws))
+    values, own, mean = np.empty((columns, draws)), np.empty(draws), np.empty(draws)
+    for row in range(len(centre)):
+        if weight[row] == 0:
+            continue
+        j = centre[row]
+        for draw in range(draws):
+            own[draw] = weight[row] * (kept[share[row], draw] if share[row] >= 0 else 1.0)
+            weights[j, draw] += own[draw]
+        for column in range(columns):
+            if not np.isnan(at[column]):
+                values[column] = at[column]
+            elif latent[row, column] < 0:
+                values[column] = x[row, column]
+            else:
+                for draw in range(draws):
+                    values[column, draw] = kept[latent[row, column], draw]
+        for outcome in range(2):
+            for arm in range(arms):
+                mean[:] = 0
+                for column in range(columns):
+                    slope = slopes[outcome, j, arm, column]
+                    for draw in range(draws):
+                        mean[draw] += slope[draw] * values[column, draw]
+                if links[outcome] == LOG:
+                    for draw in range(draws):
+                        mean[draw] = np.exp(mean[draw])
+                elif links[outcome] == LOGIT:
+                    for draw in range(draws):
+                        mean[draw] = 1 / (1 + np.exp(-mean[draw]))
+                total = sums[outcome, j, arm]
+                for draw in range(draws):
+                    total[draw] += own[draw] * mean[draw]
+    return sums, weights

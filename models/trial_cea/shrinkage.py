@@ -1,0 +1,55 @@
+"""Each centre's own difference beside its shrunken one."""
+
+import numpy as np
+
+from schemas.results import Draws, Floats, Ints, Row
+from schemas.trial_cea.design import Design
+from schemas.trial_cea.options import Quantity
+from schemas.trial_cea.spec import Analysis
+
+_TAU: dict[Quantity, str] = {"cost": "tau_cost_total", "effect": "tau_effect"}
+
+
+def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
+    """`shrinkage` is the posterior mean of v / (v + tau²), for a centre's sampling variance v."""
+    design, rows = analysis.design, []
+    for quantity, tau_name in _TAU.items():
+        counts, means, variance, link_slope = _observed(design, quantity)
+        between = draws[tau_name] ** 2
+        for scope in (scope for scope in analysis.scopes if scope.kind == "centre"):
+            for arm in scope.arms:
+                name, pair, centre = design.trial.arms[arm], [0, arm], scope.position
+                row: Row = {
+                    "centre": scope.label,
+                    "arm": name,
+                    "quantity": quantity,
+                    "patients": int(counts[centre, pair].sum()),
+                    "observed": None,
+                    "observed_se": None,
+                    "shrunken": float(draws[scope.name(quantity, name)].mean()),
+                    "overall": float(draws[analysis.scopes[0].name(quantity, name)].mean()),
+                    "shrinkage": 1.0,
+                }
+                if counts[centre, pair].all():
+                    each = variance[pair] / counts[centre, pair]
+                    within = link_slope**2 * each.sum()
+                    row["observed"] = float(means[centre, arm] - means[centre, 0])
+                    row["observed_se"] = float(np.sqrt(each.sum()))
+                    row["shrinkage"] = float((within / (within + between)).mean())
+                rows.append(row)
+    return rows
+
+
+def _observed(design: Design, quantity: Quantity) -> tuple[Ints, Floats, Floats, float]:
+    """Counts and means by centre and arm, each arm's variance, and the link's slope at the mean."""
+    trial = design.trial
+    seen = ~np.isnan(trial.outcome(quantity))
+    values, cell, counts = trial.outcome(quantity)[seen], trial.cell[seen], trial.count(seen)
+    means = np.bincount(cell, values, counts.size) / np.maximum(counts.ravel(), 1)
+    squares = np.bincount(trial.arm[seen], (values - means[cell]) ** 2)
+    variance = squares / np.maximum(np.maximum(counts - 1, 0).sum(axis=0), 1)
+    mean, link_slope = float(values.mean()), 1.0
+    if not design.options.is_linear(quantity):
+        binary = quantity == "effect" and design.options.effect_distribution == "bernoulli"
+        link_slope = 1 / (mean * (1 - mean * binary))
+    return counts, means.reshape(counts.shape), variance, link_slope

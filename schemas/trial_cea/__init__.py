@@ -1,0 +1,1 @@
+"""The `trial_cea` spec, and the trial that it describes."""

@@ -1,0 +1,146 @@
+"""Refusing what the data cannot estimate, where a vague prior would otherwise answer."""
+
+import numpy as np
+
+from schemas.faults import Faults, shown
+from schemas.graphs import strong_components
+from schemas.results import Bools, Floats, Ints
+from schemas.trial_cea.design import Design
+from schemas.trial_cea.options import QUANTITIES, Quantity
+
+FEWEST_IN_ARM = 4
+MOST_UNANCHORED = 0.05
+"""The share of patients that may be left out of the overall population, with a warning."""
+_DEPENDENT = 1e-10
+
+
+def check_identified(design: Design, faults: Faults) -> None:
+    earlier_faults = len(faults.found)
+    for quantity in QUANTITIES:
+        _check_arms(design, quantity, faults)
+    if len(faults.found) > earlier_faults:
+        return
+    for quantity in QUANTITIES:
+        _check_covariates(design, quantity, faults)
+        if design.hierarchical:
+            _check_centres(design, quantity, faults)
+    left_out = design.trial.patients[~design.anchored].sum() / len(design.trial.arm)
+    if design.separate and not design.in_overall.any():
+        faults.add(("pooling",), "No centre has costs and effects in every arm to analyse alone.")
+    elif left_out > MOST_UNANCHORED:
+        faults.add(
+            ("pooling",),
+            f"{left_out:.0%} of patients are in centres with no positive cost or no effect "
+            "observed, whose means a log or logit link cannot estimate. Merge those centres, or "
+            "choose 'pooled' or normal distributions.",
+        )
+    if len(faults.found) == earlier_faults:
+        _check_spread(design, faults)
+
+
+def _check_arms(design: Design, quantity: Quantity, faults: Faults) -> None:
+    values = design.trial.outcome(quantity)
+    kind = "positive" if quantity == "cost" and design.hurdle else "observed"
+    for name, count in zip(design.trial.arms, design.observed[quantity].sum(axis=0), strict=True):
+        if count < FEWEST_IN_ARM:
+            faults.add(
+                ("data",),
+                f"The arm {shown(name)} has {count} {kind} {quantity}(s), and needs at least "
+                f"{FEWEST_IN_ARM}.",
+            )
+    if design.observed[quantity].any() and not np.nanstd(values) > 1e-9:
+        faults.add(("data",), f"The {quantity}s do not vary, or are in too large a unit.")
+
+
+def _scatter(columns: Floats, cell: Ints, rows: Bools) -> tuple[Floats, int]:
+    """Cross-products within cells, as shares of the columns' own; and their degrees of freedom."""
+    rows = rows & ~np.isnan(columns).any(axis=0)
+    columns, cell = columns.compress(rows, axis=1), cell[rows]
+    sizes = np.bincount(cell)
+    scale = np.empty(len(columns))
+    for at, column in enumerate(columns):
+        column -= column[:1]
+        scale[at] = np.sqrt(column @ column) or 1.0
+        column -= (np.bincount(cell, column) / np.maximum(sizes, 1))[cell]
+    return columns @ columns.T / np.outer(scale, scale), len(cell) - np.count_nonzero(sizes)
+
+
+def _first_dependent(scatter: Floats) -> int | None:
+    """The first column that those before it determine."""
+    left = scatter.copy()
+    for at in range(len(left)):
+        if left[at, at] < _DEPENDENT:
+            return at
+        left -= np.outer(left[at], left[at]) / left[at, at]
+    return None
+
+
+def _check_covariates(design: Design, quantity: Quantity, faults: Faults) -> None:
+    trial = design.trial
+    columns = trial.columns_of(design.options.covariates.of(quantity))
+    if not columns:
+        return
+    cell = trial.arm if design.random_intercepts else trial.cell
+    at = _first_dependent(_scatter(trial.x[columns], cell, design.informs(quantity))[0])
+    if at is not None:
+        faults.add(
+            ("covariates",),
+            f"Among patients with a known {quantity}, {shown(trial.column_names[columns[at]])} "
+            "follows from their centre, arm and other covariates, so it has no slope of its own. "
+            "Leave it out or, if it describes centres, put it in centre_covariates.",
+        )
+
+
+def _check_centres(design: Design, quantity: Quantity, faults: Faults) -> None:
+    held, arms = design.observed[quantity] > 0, design.trial.arms
+    informative = held.sum(axis=1) >= (1 if design.random_intercepts else 2)
+    wanted = design.options.centre_covariates.of(quantity)
+    z = design.centres.z[:, [design.centres.covariates.index(name) for name in wanted]]
+    if design.random_intercepts:
+        needed, cell = len(arms) + len(wanted) + 1, held.argmax(axis=1) * (held.sum(axis=1) == 1)
+        what = f"with an observed {quantity}"
+    else:
+        needed, cell = len(wanted) + 2, np.zeros(len(held), np.int64)
+        what = f"that compare arms' {quantity}s"
+        edges = [(a, b) for a, b in np.argwhere(held.T @ held).tolist() if a != b]
+        if len(set(strong_components(len(arms), edges).tolist())) > 1:
+            faults.add(
+                ("randomisation",),
+                f"Some arms never have a {quantity} in the same centre as the others. Choose "
+                "'cluster' to compare them between centres.",
+            )
+    if informative.sum() < needed:
+        faults.add(
+            ("pooling",),
+            f"This hierarchical model needs {needed} centres {what}, and there are "
+            f"{informative.sum()}. Choose 'pooled', or fewer centre covariates.",
+        )
+    elif (at := _first_dependent(_scatter(z.T, cell, informative)[0])) is not None:
+        faults.add(
+            ("centre_covariates",),
+            f"{shown(wanted[at])} is constant over the centres, or follows from the others.",
+        )
+
+
+def _check_spread(design: Design, faults: Faults) -> None:
+    """A residual SD of zero has an infinite likelihood."""
+    trial, options = design.trial, design.options
+    for quantity in QUANTITIES:
+        if quantity == "effect" and not options.is_linear("effect"):
+            continue
+        given = [*trial.x[trial.columns_of(options.covariates.of(quantity))]]
+        given += [trial.effect] * (quantity == "cost")
+        columns, informs = np.array([*given, trial.outcome(quantity)]), design.informs(quantity)
+        for arm, name in enumerate(trial.arms):
+            rows = informs & (trial.arm == arm)
+            scatter, spare = _scatter(columns, trial.cell, rows)
+            if spare <= len(given):
+                scatter = _scatter(columns[-1:], trial.cell, rows)[0]
+            slopes = np.linalg.lstsq(scatter[:-1, :-1], scatter[:-1, -1], rcond=_DEPENDENT)[0]
+            if scatter[-1, -1] - scatter[-1, :-1] @ slopes < _DEPENDENT:
+                faults.add(
+                    ("data",),
+                    f"In the arm {shown(name)}, every patient's {quantity} follows exactly from "
+                    f"their centre, covariates{' or effect' * (quantity == 'cost')}, so there is "
+                    "no spread to model. With one patient a centre, choose 'pooled'.",
+                )

@@ -1,0 +1,160 @@
+"""The coefficients of the two regressions: their names, units and priors."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import log
+from typing import Any
+
+import numpy as np
+
+from schemas.faults import Faults, shown
+from schemas.spread_priors import HalfNormalSpread, UniformSpread
+from schemas.trial_cea.design import Design
+from schemas.trial_cea.options import QUANTITIES, Quantity
+from schemas.trial_cea.priors import LogNormalPrior, NormalPrior, Priors
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A predictor in the user's terms is `origin + unit ×` the model's."""
+
+    origin: float
+    unit: float
+
+
+@dataclass(frozen=True)
+class Place:
+    """What a coefficient multiplies. None is every centre, every arm, or no covariate."""
+
+    centre: int | None = None
+    arm: int | None = None
+    column: int | None = None
+    centre_column: int | None = None
+
+
+@dataclass(frozen=True)
+class Term:
+    role: str
+    """`intercept`, `d` or `beta`."""
+    quantity: Quantity
+    label: str
+    place: Place
+    per: float = 1.0
+    """The SD of what it multiplies."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.role}_{self.quantity}" + (f"[{self.label}]" if self.label else "")
+
+
+def scale_of(design: Design, quantity: Quantity) -> Scale:
+    values = design.trial.outcome(quantity)
+    if design.options.is_linear(quantity):
+        return Scale(float(np.nanmean(values)), float(np.nanstd(values, ddof=1)))
+    return Scale(log(np.nanmean(values)) if quantity == "cost" else 0.0, 1.0)
+
+
+def check_interactions(design: Design, faults: Faults) -> None:
+    options = design.options
+    for at, each in enumerate(options.interactions):
+        outcomes = [q for q in QUANTITIES if each.covariate in options.covariates.of(q)]
+        if not outcomes:
+            faults.add(("interactions", at), f"{shown(each.covariate)} is not in covariates.")
+        elif each.centre_covariate is not None and not any(
+            each.centre_covariate in options.centre_covariates.of(q) for q in outcomes
+        ):
+            faults.add(
+                ("interactions", at),
+                f"{shown(each.centre_covariate)} is not in centre_covariates for an outcome that "
+                f"has {shown(each.covariate)}.",
+            )
+
+
+def terms_of(design: Design, quantity: Quantity) -> Iterator[Term]:
+    trial, options = design.trial, design.options
+    treated = list(enumerate(trial.arms))[1:]
+    if design.separate or design.random_differences:
+        for centre, name in enumerate(trial.centres):
+            yield Term("intercept", quantity, name, Place(centre))
+    else:
+        yield Term("intercept", quantity, "", Place())
+    for arm, name in treated:
+        if design.separate:
+            for centre in np.flatnonzero(trial.patients[:, arm]).tolist():
+                yield Term("d", quantity, f"{name}, {trial.centres[centre]}", Place(centre, arm))
+        else:
+            yield Term("d", quantity, name, Place(arm=arm))
+
+    def slope(column: int | None, z: int | None, arm: int | None) -> Term:
+        factors = [] if column is None else [(trial.column_names[column], trial.x_sd[column])]
+        if z is not None:
+            factors.append((design.centres.covariates[z], design.centres.z[:, z].std()))
+        if arm is not None:
+            factors.append((trial.arms[arm], 1.0))
+        label, per = " * ".join(name for name, _ in factors), np.prod([sd for _, sd in factors])
+        return Term("beta", quantity, label, Place(None, arm, column, z), float(per))
+
+    covariates, arms = options.covariates.of(quantity), [arm for arm, _ in treated]
+    z_of = {n: design.centres.covariates.index(n) for n in options.centre_covariates.of(quantity)}
+    yield from (slope(column, None, None) for column in trial.columns_of(covariates))
+    for z in z_of.values():
+        yield from (slope(None, z, arm) for arm in ([None] if design.random_intercepts else arms))
+    for name in covariates:
+        partners = {
+            each.centre_covariate for each in options.interactions if each.covariate == name
+        }
+        for column in trial.columns_of([name] if partners else []):
+            yield from (slope(column, None, arm) for arm in arms)
+            for z in (z for partner, z in z_of.items() if partner in partners):
+                yield from (slope(column, z, arm) for arm in (None, *arms))
+
+
+def resolve_priors(
+    design: Design, scales: dict[Quantity, Scale], terms: list[Term], faults: Faults
+) -> Priors:
+    """The user's priors, with a default for each other that the model has."""
+    given, defaults = design.options.priors, _defaults(design, scales)
+    for name in Priors.model_fields:
+        if name != "parameters" and name not in defaults and getattr(given, name) is not None:
+            faults.add(("priors", name), f"This model has no {name}. Remove its prior.")
+    names = Counter(term.name for term in terms)
+    for name in sorted(given.parameters.keys() - names.keys()):
+        listed = [term.name for term in terms if term.role != "intercept"][:30]
+        faults.add(("priors", "parameters", name), f"There is no such coefficient. Try {listed}.")
+    unset = {name: prior for name, prior in defaults.items() if getattr(given, name) is None}
+    return given.model_copy(update=unset)
+
+
+def _normal(sd: float, mean: float = 0.0) -> NormalPrior:
+    return NormalPrior(dist="normal", mean=mean, sd=sd)
+
+
+def _defaults(design: Design, scales: dict[Quantity, Scale]) -> dict[str, Any]:
+    options, defaults = design.options, dict[str, Any]()
+    for quantity in QUANTITIES:
+        scale, mean = scales[quantity], float(np.nanmean(design.trial.outcome(quantity)))
+        distribution = getattr(options, f"{quantity}_distribution")
+        tau: Any = HalfNormalSpread(dist="half_normal", sd=1 if design.random_intercepts else 0.5)
+        if distribution == "normal":
+            level, width, spread = mean, 10 * scale.unit, (log(scale.unit), 3.0)
+            tau = UniformSpread(dist="uniform", upper=2 * scale.unit)
+        elif distribution == "bernoulli":
+            level, width, spread = log(mean / (1 - mean)), 2.5, None
+        else:
+            level, width, spread = log(mean), 2.0, None if distribution == "poisson" else (0.0, 1.0)
+        defaults[f"intercept_{quantity}"] = _normal(width, level)
+        defaults[f"d_{quantity}"] = defaults[f"beta_{quantity}"] = _normal(width)
+        if spread is not None:
+            prior = LogNormalPrior(dist="lognormal", meanlog=spread[0], sdlog=spread[1])
+            defaults[f"sigma_{quantity}"] = prior
+        if design.hierarchical:
+            defaults[f"tau_{quantity}"] = tau
+    per_sd = scales["cost"].unit * (10 if options.is_linear("cost") else 1)
+    defaults["theta"] = _normal(per_sd / float(np.nanstd(design.trial.effect, ddof=1)))
+    if design.hierarchical:
+        alike = options.is_linear("cost") and options.is_linear("effect")
+        defaults["slope"] = _normal(
+            (2 if alike else 1) * scales["cost"].unit / scales["effect"].unit
+        )
+    return defaults
