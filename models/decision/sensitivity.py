@@ -16,13 +16,23 @@ SCAN = 33
 
 
 def _gain(
-    evaluator: Evaluator, case: Case, of: Comparison, name: str, values: Floats, drawn: bool = False
+    evaluator: Evaluator,
+    case: Case,
+    of: Comparison,
+    name: str,
+    values: Floats,
+    drawn: bool = False,
+    by_label: bool = False,
 ) -> Floats:
-    """The gain at each value of a parameter or, if `drawn`, in each draw at its one value."""
+    """The gain at each value of a parameter or, if `drawn`, in each draw at its one value.
+
+    With `by_label`, a subgroup's own parameter of the same name stays as it is.
+    """
     gain = np.zeros(1 if drawn else len(values))
     for model in case.models:
         parameter = model.named(name)
-        changed = {parameter: values} if parameter else {}
+        meant = parameter and (not by_label or model.labels[parameter] == name)
+        changed = {parameter: values} if parameter and meant else {}
         compared = replace(
             model, arms={each: model.arms[each] for each in (of.strategy, of.versus)}
         )
@@ -58,7 +68,8 @@ def one_way(evaluator: Evaluator, case: Case, asked: OneWay) -> list[Row]:
     base = _gain(evaluator, case, asked, "", np.zeros(1)).item()
     rows = []
     for name, ends in ranges.items():
-        low, high = _gain(evaluator, case, asked, name, ends).tolist()
+        by_label = name not in asked.ranges
+        low, high = _gain(evaluator, case, asked, name, ends, by_label=by_label).tolist()
         rows.append(
             {
                 "parameter": name,

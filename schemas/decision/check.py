@@ -11,14 +11,13 @@ from schemas.decision.analyses import Variation
 from schemas.decision.assembly import Assembly
 from schemas.decision.findings import Findings
 from schemas.decision.limits import MAX_TEXT, check_limits, text_size
-from schemas.decision.parameters import FromSource
-from schemas.decision.plan import BASE_SCENARIO, Case, Model, Plan, context
+from schemas.decision.plan import BASE_SCENARIO, Case, Plan, context
 from schemas.decision.quantities import Quantities
 from schemas.decision.questions import case_of, check_analyses
 from schemas.decision.sources import Supply
 from schemas.decision.spec import DEFAULT_DRAWS, DecisionSpec
-from schemas.decision.variations import Layer, read_layer, topmost
-from schemas.faults import Loc
+from schemas.decision.usage import check_use
+from schemas.decision.variations import Layer, read_layer
 
 
 def check_model(spec: DecisionSpec, find_job: FindJob) -> Checked[DecisionSpec, Plan]:
@@ -61,7 +60,7 @@ def check_model(spec: DecisionSpec, find_job: FindJob) -> Checked[DecisionSpec, 
         check_analyses(spec, cases[0].models, findings)
     plan = Plan(draws, [case for case in cases if case])
     if all(cases) and spec.strategies:
-        _check_use(plan, stacks, findings)
+        check_use(plan, stacks, findings)
         check_limits(plan, len(spec.thresholds or ()) or MAX_DEFAULT_THRESHOLDS, findings)
     findings.faults.raise_if_any()
 
@@ -131,45 +130,3 @@ def _case(
     case = case_of(name, sound, spec, findings) if len(sound) == len(models) else None
     findings.context = ""
     return case
-
-
-def _check_use(plan: Plan, stacks: dict[str, list[list[Layer]]], findings: Findings) -> None:
-    """A name that nothing uses may be a slip; in a variation it would silently change nothing."""
-    layers: dict[Loc, Layer] = {}
-    used: set[Loc] = set()
-    for case in plan.cases:
-        for model, stack in zip(case.models, stacks[case.name], strict=True):
-            layers |= {layer.loc: layer for layer in stack}
-            used |= _used(model, stack)
-    for layer in layers.values():
-        for changed in sorted(layer.changes()):
-            loc = (*layer.loc, *changed)
-            named = changed[0] in ("sources", "parameters") or changed[2:3] == ("set",)
-            if not named or loc in used:
-                continue
-            if layer.loc:
-                findings.fault(loc, f"The model does not use {changed[-1]!r}, so nothing changes.")
-            elif changed[0] != "strategies":
-                findings.warn("unused", f"The model does not use {'.'.join(map(str, changed))}.")
-            elif not any(each[-1] == changed[-1] and "set" in each for each in used):
-                findings.warn("unused", f"Strategies set {changed[-1]}, which no model uses.")
-
-
-def _used(model: Model, stack: list[Layer]) -> set[Loc]:
-    names = {name.split(".")[0] for arm in model.arms.values() for name in arm.uses - arm.own}
-    sources, parameters = topmost(stack, "sources"), topmost(stack, "parameters")
-    used: set[Loc] = set()
-    for name in names & parameters.keys():
-        used.add((*parameters[name].loc, "parameters", name))
-        asked = parameters[name].variation.parameters[name]
-        if isinstance(asked, FromSource):
-            used.add((*sources[asked.source].loc, "sources", asked.source))
-    # The spec's own entries count as used even where a variation replaces them.
-    used |= {each[-2:] for each in used}
-    for strategy, arm in model.arms.items():
-        used |= {
-            (*layer.loc, "strategies", strategy, "set", name)
-            for layer in stack
-            for name in arm.uses & arm.own
-        }
-    return used

@@ -18,6 +18,7 @@ from schemas.decision.functions import FUNCTIONS, OPERATIONS, Function
 from schemas.decision.lookups import LookupTable
 from schemas.decision.scope import Definitions
 from schemas.decision.sites import Site
+from schemas.faults import MAX_FAULTS
 
 MAX_CHAIN = 300
 """Operations nested in one another, through all the definitions on which a name rests."""
@@ -35,6 +36,8 @@ def check_site(
         findings.fault(site.loc, str(error))
         return
     for term in expression.root.walk():
+        if len(findings.faults.found) > MAX_FAULTS:
+            findings.faults.raise_if_any()
         problem = None
         if term.op == NAME:
             if term.name not in known and term.name not in CLOCKS:
@@ -49,7 +52,8 @@ def check_site(
                 counts = " to ".join(map(str, sorted({function.least, function.most})))
                 problem = f"{term.op} takes {counts} argument(s), not {len(term.args)}."
         if problem:
-            findings.fault(site.loc, str(BadExpression(expression.text, term.span[0], problem)))
+            message = str(BadExpression(expression.text, term.span[0], problem))
+            findings.fault(site.loc, message, gist=term.name or term.op)
 
 
 def _unknown(

@@ -9,6 +9,7 @@ from tests.decision.specs import codes, decision, markov, refusal, row, rows
 from tests.support import run_spec
 
 NEW_AGAINST_OLD = {"strategy": "New", "versus": "Old", "threshold": 20000}
+LOOKUP = {"data": [{"age": 0, "p": 1}], "key": "age", "value": "p"}
 
 
 def normal(mean, sd=0.05):
@@ -110,6 +111,19 @@ def test_subgroups_have_their_own_decisions_and_a_weighted_whole():
     assert swing == pytest.approx(0.25 * 2 * 1959.964)
 
 
+def test_one_way_keeps_a_shared_parameter_apart_from_a_subgroups_own():
+    subgroups = SUBGROUPS | {"mild": {"weight": 0.75}}
+    outcome = run_spec(linear(subgroups=subgroups, one_way=NEW_AGAINST_OLD))
+    assert row(outcome, "one_way", parameter="gain")["swing"] == pytest.approx(0.75 * 2 * 1959.964)
+
+
+def test_a_scenarios_model_that_no_strategy_takes_is_refused():
+    strategies = {"A": {"model": {"cost": 1}}, "B": {"model": {"cost": 2, "effect": 1}}}
+    spec = decision(None, strategies=strategies)
+    assert row(run_spec(spec), "strategies", strategy="B")["icer"] == 1
+    assert "nothing changes" in refusal(spec | {"scenarios": {"s": {"model": {"cost": 3}}}})
+
+
 @pytest.mark.parametrize(
     ("fields", "said"),
     [
@@ -117,6 +131,7 @@ def test_subgroups_have_their_own_decisions_and_a_weighted_whole():
         ({"scenarios": {"s": {"strategies": {"Neww": {}}}}}, "Did you mean 'New'?"),
         ({"scenarios": {"s": {"parameters": {"price": "1 / 0"}}}}, "In scenario 's': "),
         ({"scenarios": {"s": {"parameters": {"gain": 1}}}, "subgroups": SUBGROUPS}, "would hide"),
+        ({"scenarios": {"s": {"lookups": {"typo": LOOKUP}}}}, "nothing changes"),
         ({"subgroups": {"only": {"weight": 0.9}}}, "sum to 0.9"),
         ({"one_way": {**NEW_AGAINST_OLD, "ranges": {"fee": [0, 1]}}}, "set 'fee' themselves"),
         ({"evppi": {"group": ["gian"]}}, "no parameter 'gian'"),
