@@ -1,0 +1,1 @@
+"""The `valuation` job: a value set from a survey of health-state valuations."""
