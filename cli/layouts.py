@@ -37,6 +37,34 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         Section("accuracy", "Predicted against observed means"),
         Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"(?!deviation\[).*"),
     ),
+    "trial_cea": (
+        Section(
+            "increments",
+            "Differences from {control} ({pooling} analysis, 95% intervals)",
+            ("scope", "centre", "subgroup", "arm", "quantity", "mean", "sd", "lower", "upper"),
+        ),
+        Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"(tau|beta)_.*"),
+        Section(
+            "icer",
+            "Overall cost-effectiveness",
+            ("scope", "strategy", "cost", "effect", "icer", "status"),
+            only="overall",
+        ),
+        Section(
+            "net_benefit",
+            "Overall incremental net benefit",
+            ("scope", "arm", "threshold", "mean", "lower", "upper"),
+            only="overall",
+        ),
+        Section(
+            "ceac",
+            "Overall probability of being cost-effective",
+            ("scope", "threshold", "strategy", "probability"),
+            only="overall",
+        ),
+        Section("evpi", "Overall EVPI", ("scope", "threshold", "evpi", "se"), only="overall"),
+        Section("fit", "Fit"),
+    ),
     "decision": (
         Section("strategies", "Strategies", ("strategy", "cost", "effect", "icer", "status")),
         Section(

@@ -13,6 +13,7 @@ from models.trial_cea.data import GENERAL, HYPER, NORMAL, GeneralData, NormalDat
 from models.trial_cea.rows import Rows
 from schemas.results import Floats, Ints
 from schemas.trial_cea.design import Design
+from schemas.trial_cea.limits import possible_effects, unknown_effects
 from schemas.trial_cea.options import QUANTITIES
 
 EFFECT_DISTRIBUTIONS = ("normal", "bernoulli", "poisson", "negative_binomial")
@@ -89,6 +90,9 @@ class Evidence:
                 )
             if distribution in ("gamma", "lognormal"):
                 total -= np.log(design.trial.cost[design.informs("cost")]).sum()
+        if not design.options.is_linear("effect"):
+            # The covariates' likelihood, which is taken off, counts once for each possible effect.
+            total += unknown_effects(design).sum() * log(len(possible_effects(design)))
         return float(total)
 
     def _distributions(self) -> dict[str, Any]:
