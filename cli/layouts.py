@@ -65,6 +65,17 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         Section("evpi", "Overall EVPI", ("scope", "threshold", "evpi", "se"), only="overall"),
         Section("fit", "Fit"),
     ),
+    "multi_outcome": (
+        Section(
+            "effects",
+            "Effects against the reference (95% intervals)",
+            ("outcome", "treatment", *_INTERVAL, "pred_lower", "pred_upper"),
+        ),
+        Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"tau|cv|mapping\[.*"),
+        Section("deviance", "Deviance by study"),
+        Section("fit", "Fit"),
+        Section("sensitivity_fit", "Fit with scaled correlations"),
+    ),
     "decision": (
         Section("strategies", "Strategies", ("strategy", "cost", "effect", "icer", "status")),
         Section(

@@ -1,0 +1,1 @@
+"""The `multi_outcome` job: its spec, tables and checks."""
