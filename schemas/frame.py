@@ -99,8 +99,8 @@ class Frame:
         column = self._columns[header]
         return column[row] if isinstance(column, list) else column[row].as_py()
 
-    def labels(self, header: str) -> list[str]:
-        """Text, never numbers. An empty cell is a fault, and gives ''."""
+    def labels(self, header: str, *, optional: bool = False) -> list[str]:
+        """Text, never numbers. An empty cell gives '', and is a fault unless `optional`."""
         column = self._columns[header]
         if isinstance(column, list):
             labels = list(map(label_of, column))
@@ -114,7 +114,7 @@ class Frame:
                 return f"{header} must be text or a number, not {shown(cell)}."
             return f"{header} is empty."
 
-        if "" in distinct:
+        if "" in distinct and not optional:
             self._fault_each(np.array([not label for label in labels]), header, no_label)
         if twins := dict(lookalikes(distinct)):
             self._fault_each(
@@ -144,6 +144,14 @@ class Frame:
             self._fault_each(unread, header, partial(self._no_number, header))
         numbers.values[self._broken] = np.nan
         return numbers.values
+
+    def filled(self, header: str) -> Bools:
+        """The cells that are neither empty nor NA. It adds no faults."""
+        return ~read_numbers(self._columns[header], self._decimal).missing
+
+    def holds_numbers(self, header: str) -> bool:
+        """Whether any cell is a number. It adds no faults."""
+        return not np.isnan(read_numbers(self._columns[header], self._decimal).values).all()
 
     def _in_doubt(self, header: str, why: str, row: int) -> str:
         return f"{header} is {shown(self._cell(header, row))}, {why}"

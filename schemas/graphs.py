@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from schemas.results import Ints
 
 
-def strong_components(nodes: int, edges: Sequence[Sequence[int]]) -> Ints:
+def strong_components(nodes: int, edges: Sequence[Sequence[int]] | Ints) -> Ints:
     """A label for each node, shared by nodes that reach each other along the directed edges."""
     ends = np.array(edges, np.int64).reshape(-1, 2).T
     graph = csr_array((np.ones(len(edges)), tuple(ends)), shape=(nodes, nodes))

@@ -10,7 +10,7 @@ from schemas.base import Strict
 class UniformSpread(Strict):
     dist: Literal["uniform"]
     lower: float = Field(0.0, ge=0)
-    upper: float = Field(ge=1e-12, le=1e12)
+    upper: float = Field(ge=1e-40, le=1e40)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -21,12 +21,21 @@ class UniformSpread(Strict):
 
 class HalfNormalSpread(Strict):
     dist: Literal["half_normal"]
-    sd: float = Field(ge=1e-12, le=1e12)
+    sd: float = Field(ge=1e-40, le=1e40)
+
+
+class NormalSpread(Strict):
+    """Cut off at 0."""
+
+    dist: Literal["normal"]
+    mean: float = Field(ge=0, le=1e40)
+    sd: float = Field(ge=1e-40, le=1e40)
+    lower: Literal[0] = 0
 
 
 class HalfCauchySpread(Strict):
     dist: Literal["half_cauchy"]
-    scale: float = Field(ge=1e-12, le=1e12)
+    scale: float = Field(ge=1e-40, le=1e40)
 
 
 class LogNormalSpread(Strict):
@@ -40,20 +49,21 @@ class LogNormalSpread(Strict):
 class GammaSpread(Strict):
     dist: Literal["gamma"]
     shape: float = Field(ge=0.1, le=1e6)
-    rate: float = Field(ge=1e-12, le=1e12)
+    rate: float = Field(ge=1e-40, le=1e40)
 
 
 class ExponentialSpread(Strict):
     dist: Literal["exponential"]
-    rate: float = Field(ge=1e-12, le=1e12)
+    rate: float = Field(ge=1e-40, le=1e40)
 
 
-SpreadPrior = Annotated[
+Spread = (
     UniformSpread
     | HalfNormalSpread
+    | NormalSpread
     | HalfCauchySpread
     | LogNormalSpread
     | GammaSpread
-    | ExponentialSpread,
-    Field(discriminator="dist"),
-]
+    | ExponentialSpread
+)
+SpreadPrior = Annotated[Spread, Field(discriminator="dist")]

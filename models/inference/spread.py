@@ -19,6 +19,8 @@ def shape_of(prior: priors.SpreadPrior) -> Floats:
             terms = {"lower": prior.lower, "inverse_range": 1 / (prior.upper - prior.lower)}
         case priors.HalfNormalSpread():
             terms = {"square": 0.5 / prior.sd**2}
+        case priors.NormalSpread():
+            terms = {"square": 0.5 / prior.sd**2, "linear": -prior.mean / prior.sd**2}
         case priors.HalfCauchySpread():
             terms = {"cauchy": 1 / prior.scale**2}
         case priors.ExponentialSpread():
@@ -30,6 +32,13 @@ def shape_of(prior: priors.SpreadPrior) -> Floats:
             mean, precision = prior.meanlog / power, (power / prior.sdlog) ** 2
             terms = {"log": mean * precision - 1, "log_squared": precision / 2}
     return np.array([terms.get(term, 0.0) for term in _TERMS])
+
+
+def in_units(shape: Floats, unit: float) -> Floats:
+    """The shape of tau / `unit`."""
+    scaled = shape * unit ** np.array([-1.0, 1, 0, 0, 1, 2, 2])
+    scaled[2] -= 2 * shape[3] * np.log(unit)
+    return scaled
 
 
 def log_prior(tau: Any, shape: Any, maths: ModuleType = np) -> Any:

@@ -1,4 +1,4 @@
-"""The inputs of the compiled meta-analysis; `model.py` shows what each does."""
+"""The inputs of the two compiled meta-analyses; `model.py` and its users show what each does."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,38 @@ from models.inference.density import Family
 from models.inference.pointers import indices, reals
 from schemas.results import Floats, Ints
 
-FAMILY = Family("models.meta_analysis.model", (__name__, "models.inference.spread"))
+_SHARED = (
+    __name__,
+    "models.inference.spread",
+    *(f"{__package__}.{name}" for name in ("links", "model", "blocks")),
+)
+PLAIN = Family(f"{__package__}.plain", _SHARED)
+EXTENDED = Family(f"{__package__}.extended", _SHARED)
 
 
 @dataclass(frozen=True)
-class Data:
-    # The arms and the priors.
-    study: Ints = indices()
-    events: Floats = reals()
-    n: Floats = reals()
-    prior_mean: Floats = reals()
-    prior_root: Floats = reals(2)
-    baseline_prior: Floats = reals()
-    tau_shape: Floats = reals()
-    random: Floats = reals()
+class Core:
+    # For each likelihood, its arms and a row of each of their numbers. Most are empty.
+    logit_arms: Ints = indices()
+    logit: Floats = reals(2)
+    probit_arms: Ints = indices()
+    probit: Floats = reals(2)
+    cloglog_arms: Ints = indices()
+    cloglog: Floats = reals(2)
+    poisson_arms: Ints = indices()
+    poisson: Floats = reals(2)
+    normal_arms: Ints = indices()
+    normal: Floats = reals(2)
 
-    # The studies' contrasts and their normal approximation; see `approximation.Contrasts`.
+    # The structure and the priors; see `design.py`.
+    study: Ints = indices()
+    prior_mean: Floats = reals()
+    baseline_prior_mean: Floats = reals()
+    baseline_prior_precision: Floats = reals()
+    random: Floats = reals()
+    loading: Floats = reals()
+
+    # The studies' contrasts and their normal approximation; see `contrasts.py`.
     contrast_study: Ints = indices()
     arm: Ints = indices()
     contrast: Ints = indices()
@@ -31,15 +47,7 @@ class Data:
     pull: Floats = reals()
     baseline: Floats = reals()
     baseline_sd: Floats = reals()
-    lean: Floats = reals()
-
-    # Tau's quantile map and, for each piece of it, the effects along their axes.
-    tau_map: Floats = reals(2)
-    effect_axes: Floats = reals(2)
-    effect_mean: Floats = reals(2)
-    effect_mean_slope: Floats = reals(2)
-    effect_log_sd: Floats = reals(2)
-    effect_log_sd_slope: Floats = reals(2)
+    axes: Floats = reals(2)
 
     # Studies with few events or few non-events; see `skewed.py`.
     skewed: Ints = indices()
@@ -53,3 +61,54 @@ class Data:
     term_side: Floats = reals()
     term_log_weight: Floats = reals()
     term_table: Ints = indices(2)
+
+
+@dataclass(frozen=True)
+class PlainData(Core):
+    tau_shape: Floats = reals()
+    tau_map: Floats = reals(2)
+    lean: Floats = reals()
+    # For each piece of tau's quantile map, the coefficients along their axes.
+    axis_mean: Floats = reals(2)
+    axis_mean_slope: Floats = reals(2)
+    axis_log_sd: Floats = reals(2)
+    axis_log_sd_slope: Floats = reals(2)
+
+
+@dataclass(frozen=True)
+class ExtendedData(Core):
+    # Ordered cells: rows of arms, low and high cutpoints; and their counts.
+    logit_cells: Ints = indices(2)
+    logit_counts: Floats = reals()
+    probit_cells: Ints = indices(2)
+    probit_counts: Floats = reals()
+    cutpoint_base: Floats = reals()
+    cutpoint_weights: Floats = reals(2)
+
+    # The spreads, tau first. As the place of a scale, 0 stands for an SD of 1.
+    shapes: Floats = reals(2)
+    spread_start: Ints = indices()
+    spread_maps: Floats = reals(2)
+    scaled_by: Ints = indices()
+    pooled_by: Ints = indices()
+
+    # Baseline risk, and exchangeable baselines.
+    per_baseline: Floats = reals(2)
+    expansion: Floats = reals()
+    pooled_mean: Floats = reals()
+
+    # What the coefficients' and the baselines' conditional normals are worked out from.
+    leading: Floats = reals()
+    contrast_per_baseline: Floats = reals(2)
+    pull_per_baseline: Floats = reals()
+    axis_precision: Floats = reals(2)
+    axis_pull: Floats = reals()
+    axis_pooled_mean: Floats = reals()
+    axis_scaled_by: Ints = indices()
+    axis_free: Floats = reals()
+    pooled_information: Floats = reals()
+    pooled_pull: Floats = reals()
+    arm_information: Floats = reals()
+    arm_pull: Floats = reals()
+    per_spread: Floats = reals(2)
+    baseline_free: Floats = reals()

@@ -1,47 +1,101 @@
 """Residual deviance, pD and DIC (Spiegelhalter et al. 2002), as TSD 2 defines them."""
 
 import numpy as np
-from scipy.special import xlogy
 
-from models.meta_analysis import binomial
-from models.meta_analysis.fit import Layout
+from models.meta_analysis.design import Design
+from models.meta_analysis.fit import Fit
 from schemas.results import Floats, Row
 
-_VALUES_AT_ONCE = 60_000
+_VALUES_AT_ONCE = 40_000
+_TINY = 1e-300
 
 
-def deviance_tables(layout: Layout, stored: Floats) -> dict[str, list[Row]]:
-    """An arm's leverage is its mean deviance less its deviance at the mean fitted value."""
-    network, events, n = layout.network, layout.design.events, layout.design.n
-    draws = stored.shape[1]
-    mean_eta, mean_softplus, risk, safety = np.zeros((4, len(n)))
-    at_once = max(64, _VALUES_AT_ONCE // len(n))
+def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
+    """A leverage is a mean deviance less the deviance at the mean fitted values."""
+    layout, design = fit.layout, fit.layout.design
+    likelihood, cells = design.likelihood, design.likelihood.cells
+    draws, at_once = fit.stored.shape[1], max(64, _VALUES_AT_ONCE // len(design.crude))
+    log_fitted, fitted = np.zeros((2, len(cells.arm)))
+    residual, squared = np.zeros((2, len(likelihood.measured[0])))
     for first in range(0, draws, at_once):
-        eta = layout.log_odds(stored[:, first : first + at_once])
-        softplus = binomial.softplus(eta)
-        mean_eta += eta.sum(axis=1) / draws
-        mean_softplus += softplus.sum(axis=1) / draws
-        # Both are summed because 1 - risk rounds to 0 in an arm with only events.
-        risk += np.exp(eta - softplus).sum(axis=1) / draws
-        safety += np.exp(-softplus).sum(axis=1) / draws
+        stored = fit.stored[:, first : first + at_once]
+        eta = layout.predictors(stored)
+        logs, residuals = likelihood.log_fitted(eta, layout.gaps(stored)), _residuals(design, eta)
+        log_fitted += logs.sum(axis=1) / draws
+        fitted += np.exp(logs).sum(axis=1) / draws
+        residual += residuals.sum(axis=1) / draws
+        squared += np.square(residuals).sum(axis=1) / draws
 
-    saturated = binomial.saturated_log_likelihood(events, n)
-    deviance = 2 * (saturated - events * mean_eta + n * mean_softplus)
-    at_mean = 2 * (saturated - xlogy(events, risk) - xlogy(n - events, safety))
-    leverage = deviance - at_mean
-    columns = {
-        "study": [network.studies[s] for s in network.study],
-        "treatment": [network.treatments[t] for t in network.treatment],
-        "events": network.events.tolist(),
-        "n": network.n.tolist(),
-        "fitted": (n * risk).tolist(),
-        "deviance": deviance.tolist(),
-        "leverage": leverage.tolist(),
-    }
-    resdev, pd = float(deviance.sum()), float(leverage.sum())
+    def by_arm(values: Floats) -> Floats:
+        return np.bincount(cells.arm, values, len(design.crude)).astype(float)
+
+    poisson = likelihood.family == "poisson"
+    size = np.ones(len(cells.arm)) if poisson else likelihood.outcomes.n[cells.arm]
+    saturated = cells.count * np.log(np.maximum(cells.count / size, _TINY)) - poisson * (
+        cells.count - fitted
+    )
+    deviance = 2 * by_arm(saturated - cells.count * log_fitted)
+    at_mean = 2 * by_arm(saturated - cells.count * np.log(np.maximum(fitted, _TINY)))
+    points = np.maximum(by_arm(np.ones(len(cells.arm))) - (not poisson), 0)
+    # The first cell is the events, or the lowest category.
+    shortfall = by_arm((cells.count - size * fitted) * (np.diff(cells.arm, prepend=-1) > 0))
+    sign = np.sign(shortfall) * (-1 if likelihood.family == "ordered" else 1)
+    arms = likelihood.measured[0]
+    deviance[arms], at_mean[arms], points[arms], sign[arms] = (
+        squared,
+        residual**2,
+        1,
+        np.sign(residual),
+    )
+
+    rows = _rows(design, deviance, deviance - at_mean, points, sign)
+    resdev, pd = float(deviance.sum()), float((deviance - at_mean).sum())
+    data_points = sum(row["data_points"] for row in rows)
     return {
-        "fit": [{"data_points": len(n), "resdev": resdev, "pd": pd, "dic": resdev + pd}],
-        "deviance": [
-            dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
-        ],
+        "fit": [{"data_points": data_points, "resdev": resdev, "pd": pd, "dic": resdev + pd}],
+        "deviance": rows,
     }
+
+
+def _residuals(design: Design, eta: Floats) -> Floats:
+    """Of the normal arms, over their errors. In a study of contrasts only differences count."""
+    network = design.network
+    arms, mean, precision = design.likelihood.measured
+    residuals = mean[:, None] - eta[arms]
+    relative = network.outcomes.relative[arms]
+    if relative.any():
+        _, first, study = np.unique(network.study[arms], return_index=True, return_inverse=True)
+        level = (
+            np.add.reduceat(precision[:, None] * residuals, first)
+            / np.add.reduceat(precision, first)[:, None]
+        )
+        residuals -= relative[:, None] * level[study]
+    return residuals * np.sqrt(precision)[:, None]
+
+
+def _rows(
+    design: Design, deviance: Floats, leverage: Floats, points: Floats, sign: Floats
+) -> list[Row]:
+    """One for each arm, but one for a whole study of contrasts, as they are correlated."""
+    network, outcomes = design.network, design.network.outcomes
+    first = np.diff(network.study, prepend=-1) > 0
+    starts = np.flatnonzero(outcomes.observed & (first | ~outcomes.relative))
+    deviance, leverage, points = (
+        np.add.reduceat(each, starts) for each in (deviance, leverage, points)
+    )
+    relative = outcomes.relative[starts]
+    residual = np.where(relative, -1, 1) * sign[starts] * np.sqrt(np.maximum(deviance, 0))
+    return [
+        {
+            "study": network.studies[network.study[arm]],
+            "treatment": None if whole else network.treatments[network.treatment[arm]],
+            "data_points": int(count) - whole,
+            "deviance": own,
+            "leverage": lever,
+            "residual": signed,
+        }
+        for arm, whole, count, own, lever, signed in zip(
+            *(each.tolist() for each in (starts, relative, points, deviance, leverage, residual)),
+            strict=True,
+        )
+    ]

@@ -1,41 +1,74 @@
-"""Whether the data or the prior decide tau."""
+"""Whether the data or the prior decide tau, or another SD."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from models.inference.spread import prior_share_below
-from models.meta_analysis.design import Design
-from schemas.meta_analysis.network import Network
-from schemas.results import Notice, Row
+from models.meta_analysis.fit import Fit
+from schemas.meta_analysis.evidence import Evidence
+from schemas.meta_analysis.freedom import crude_predictors, within_studies
+from schemas.results import Floats, Notice, Row
 
 FEWEST_SPARE = 4
 """With fewer spare comparisons, a flat prior's upper bound sets the variance of the effects."""
 
 
-def tau_warning(network: Network, design: Design, tau: Row) -> Notice | None:
-    """`tau` is its posterior summary."""
-    lower, upper = prior_share_below(np.array([tau["lower"], tau["upper"]]), design.tau_shape)
-    spare = _spare_comparisons(network)
-    if spare < FEWEST_SPARE:
-        reason = f"the network has {spare} informative comparison(s) beyond those its effects need"
-    elif upper - lower > 0.5:
-        reason = "its 95% interval still covers most of the prior"
-    elif upper > 0.98 and lower > 0.25:
-        reason = "the data press against the prior's upper end"
-    elif lower < 0.02 and design.tau_shape[0] > 0:
-        reason = "the data press against the prior's lower bound"
-    else:
-        return None
-    return Notice(
-        code="tau_decided_by_prior",
-        message=(
-            f"The prior on tau, more than the data, decides it: {reason}. The intervals of the "
-            "effects depend on it, so choose priors.tau with care and try others."
-        ),
+def decided_by_prior(fit: Fit) -> dict[str, str]:
+    """The name of each SD that its prior decides, and the sign of it."""
+    evidence, layout, shapes = fit.evidence, fit.layout, fit.layout.design.shapes
+    reasons = {
+        scale.name: _reason(summary, scale.unit, shape)
+        for scale, summary, shape in zip(
+            evidence.terms.scales, fit.summaries[layout.scales], shapes[1:], strict=False
+        )
+    }
+    if layout.design.random:
+        reasons["tau"] = _reason(fit.summaries[layout.tau.start], evidence.unit, shapes[0])
+        if (spare := _spare_comparisons(evidence)) < FEWEST_SPARE:
+            reasons["tau"] = (
+                f"the studies give {spare} informative comparison(s) beyond those the effects need"
+            )
+    return {name: reason for name, reason in reasons.items() if reason is not None}
+
+
+def spread_warnings(decided: Mapping[str, str]) -> list[Notice]:
+    alike: dict[tuple[bool, str], list[str]] = {}
+    for name, reason in decided.items():
+        alike.setdefault((name == "tau", reason), []).append(name)
+    return [
+        Notice(
+            code="tau_decided_by_prior" if is_tau else "sd_decided_by_prior",
+            message=(
+                f"The prior, more than the data, decides {' and '.join(names)}: {reason}. The "
+                "effects' intervals depend on that prior, so choose it with care and try others."
+            ),
+        )
+        for (is_tau, reason), names in alike.items()
+    ]
+
+
+def _reason(summary: Row, unit: float, shape: Floats) -> str | None:
+    lower, upper = prior_share_below(np.array([summary["lower"], summary["upper"]]) / unit, shape)
+    if upper - lower > 0.5:
+        return "its 95% interval still covers most of the prior"
+    if upper > 0.98:
+        return "the data press against the prior's upper end"
+    if lower < 0.02 and shape[0] > 0:
+        return "the data press against the prior's lower bound"
+    return None
+
+
+def _spare_comparisons(evidence: Evidence) -> int:
+    """Tau's degrees of freedom, among the arms that the data hold."""
+    network, terms, held = evidence.network, evidence.terms, ~evidence.left_by_data.arms
+    used = (
+        np.linalg.matrix_rank(
+            within_studies(network, crude_predictors(terms) * terms.units / evidence.unit, held)[
+                held
+            ]
+        )
+        if held.any()
+        else 0
     )
-
-
-def _spare_comparisons(network: Network) -> int:
-    """The independent loops among the arms that the data hold: tau's degrees of freedom."""
-    blocks, treatments = network.blocks(), len(network.treatments)
-    held = int((blocks[network.treatment] == blocks[treatments + network.study]).sum())
-    return held - len(blocks) + len(set(blocks.tolist()))
+    return int(held.sum() - network.in_any_arm(held).sum() - used)

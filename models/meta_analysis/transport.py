@@ -1,68 +1,91 @@
-"""Fits the change of variables of `model.py` to one request, which gives the compiled density."""
+"""Fits the change of variables to one request, which gives the compiled density."""
 
 from typing import Any
 
 import numpy as np
 
-from models.inference.density import Density
+from models.inference.density import Density, Family
 from models.inference.quantile_map import KNOTS, fit_quantile_maps, linear_pieces
-from models.meta_analysis.approximation import (
-    Contrasts,
-    approximate,
-    coefficients_given,
-    variance_at,
-)
-from models.meta_analysis.data import FAMILY, Data
+from models.inference.spread import from_line
+from models.meta_analysis import links
+from models.meta_analysis.approximation import Approximation, approximate
+from models.meta_analysis.contrasts import coefficients_given
+from models.meta_analysis.data import EXTENDED, PLAIN, ExtendedData, PlainData
 from models.meta_analysis.design import Design
+from models.meta_analysis.likelihood import Likelihood, cutpoint_table
 from models.meta_analysis.skewed import skewed_baselines
 from schemas.results import Floats, Ints
 
 
+def family_of(design: Design) -> Family:
+    return EXTENDED if design.extended else PLAIN
+
+
 def transported_density(design: Design) -> tuple[Density, Ints]:
-    """The density of z, which keeps tau, the coefficients and the arms' log odds; and its walls."""
+    """The density of z, which keeps the spreads, coefficients and arms' predictors; its walls."""
     approximation = approximate(design)
-    contrasts = approximation.contrasts
-    tau_map = np.vstack(
-        fit_quantile_maps(approximation.tau_grid[None], approximation.tau_log_density[None])
-    )
-    data = Data(
-        study=design.study,
-        events=design.events,
-        n=design.n,
-        prior_mean=design.prior_mean,
-        prior_root=design.prior_root,
-        baseline_prior=np.array([design.baseline_mean, design.baseline_sd]),
-        tau_shape=design.tau_shape,
-        random=np.array([float(design.random)]),
-        contrast_study=contrasts.study,
-        arm=contrasts.arm,
-        contrast=contrasts.contrast,
-        weight=contrasts.weight,
-        predictors=contrasts.predictors,
-        precision=contrasts.precision,
-        pull=contrasts.pull,
-        baseline=np.where(design.walls.studies, 0, contrasts.baseline),
-        baseline_sd=contrasts.baseline_precision**-0.5,
-        lean=contrasts.lean,
-        tau_map=tau_map,
-        **_effects_by_tau(design, contrasts, variance_at(design, tau_map[0, 1:])),
-        **skewed_baselines(design, approximation),
-    )
-    size = 1 + len(design.prior_mean) + len(design.study)
+    maps = [
+        np.vstack(fit_quantile_maps(x[None], density[None])) for x, density in approximation.spreads
+    ]
+    core = _core(design, approximation)
+    data: PlainData | ExtendedData
+    if design.extended:
+        data = ExtendedData(**core | _extended(design, approximation, maps, core["skewed"]))
+    else:
+        data = PlainData(**core | _plain(design, approximation, maps[0]))
+    size = len(maps) + len(design.prior_mean) + len(design.network.study)
     walled = np.concatenate(
         [
-            1 + np.arange(design.walls.directions.shape[1]),
-            size - len(design.first_arms) + np.flatnonzero(design.walls.studies),
+            len(maps) + np.arange(design.walls.directions.shape[1]),
+            size - len(design.network.studies) + np.flatnonzero(design.walls.studies),
         ]
     )
-    return Density(FAMILY, data, size=size, kept=size), walled
+    return Density(family_of(design), data, size=size, kept=size), walled
 
 
-def _effects_by_tau(design: Design, contrasts: Contrasts, variance: Floats) -> dict[str, Any]:
+def _observations(likelihood: Likelihood) -> dict[str, Any]:
+    outcomes, arms = likelihood.outcomes, likelihood.counted
+    events = outcomes.events[arms]
+    table = np.array([events, outcomes.n[arms] - events, likelihood.log_time])
+    in_use = likelihood.link if likelihood.family == "binomial" else likelihood.family
+    fields: dict[str, Any] = {}
+    for name in (*links.BINOMIAL, "poisson"):
+        count = len(arms) * (name == in_use)
+        fields |= {f"{name}_arms": arms[:count], name: table[:, :count]}
+    arms, mean, precision = likelihood.measured
+    return fields | {"normal_arms": arms, "normal": np.array([mean, precision])}
+
+
+def _core(design: Design, approximation: Approximation) -> dict[str, Any]:
+    contrasts, baselines, walled = approximation.contrasts, design.baselines, design.walls.studies
+    prior_sd = np.maximum(baselines.precision, 1e-12) ** -0.5
+    return {
+        **_observations(design.likelihood),
+        **skewed_baselines(design, approximation),
+        "study": design.network.study,
+        "prior_mean": design.prior_mean,
+        "baseline_prior_mean": baselines.mean,
+        "baseline_prior_precision": baselines.precision,
+        "random": np.array([float(design.random)]),
+        "loading": np.array([baselines.loading]),
+        "contrast_study": contrasts.study,
+        "arm": contrasts.arm,
+        "contrast": contrasts.contrast,
+        "weight": contrasts.weight,
+        "predictors": contrasts.predictors,
+        "precision": contrasts.precision,
+        "pull": contrasts.pull,
+        "baseline": np.where(walled, design.crude[design.network.first_arms], contrasts.baseline),
+        "baseline_sd": np.where(walled, prior_sd, contrasts.baseline_precision**-0.5),
+    }
+
+
+def _plain(design: Design, approximation: Approximation, tau_map: Floats) -> dict[str, Any]:
     """The coefficients' axes, walled ones first, and their mean and SD at each of tau's knots."""
-    mean, precision, _ = coefficients_given(design, contrasts, variance)
-    directions = design.walls.directions
-    free = np.linalg.qr(directions, mode="complete")[0][:, directions.shape[1] :]
+    contrasts, directions = approximation.contrasts, design.walls.directions
+    tau = from_line(tau_map[0, 1:], design.shapes[0])[0]
+    mean, precision, _ = coefficients_given(design, contrasts, tau[:, None])
+    free = _complement(directions)
     # These axes are independent at both a low and a high tau, and so nearly in between.
     low, high = free.T @ precision[np.searchsorted(KNOTS, [-1.5, 1.5])] @ free
     whiten = np.linalg.inv(np.linalg.cholesky(high)).T
@@ -71,11 +94,74 @@ def _effects_by_tau(design: Design, contrasts: Contrasts, variance: Floats) -> d
     along = np.linalg.solve(axes, mean.T).T
     along[:, : directions.shape[1]] = 0
     log_sd = -np.log(((precision @ axes) * axes).sum(axis=1)) / 2
-    return dict(
-        zip(
-            ("effect_mean", "effect_mean_slope", "effect_log_sd", "effect_log_sd_slope"),
-            (*linear_pieces(along), *linear_pieces(log_sd)),
-            strict=True,
+    tables = (*linear_pieces(along), *linear_pieces(log_sd))
+    names = ("axis_mean", "axis_mean_slope", "axis_log_sd", "axis_log_sd_slope")
+    fields = {"axes": axes, "lean": contrasts.lean}
+    fields |= {"tau_shape": design.shapes[0], "tau_map": tau_map}
+    return fields | dict(zip(names, tables, strict=True))
+
+
+def _complement(directions: Floats) -> Floats:
+    return np.linalg.qr(directions, mode="complete")[0][:, directions.shape[1] :]
+
+
+def _extended(
+    design: Design, approximation: Approximation, maps: list[Floats], skewed: Ints
+) -> dict[str, Any]:
+    contrasts, baselines, point = approximation.contrasts, design.baselines, approximation.point
+    studies, walled = len(design.network.studies), design.walls.directions.shape[1]
+    # Each axis lies within the coefficients of one scale, so it has that scale too.
+    plain = design.scaled_by < 0
+    directions = design.walls.directions[plain]
+    order = np.argsort(~plain, kind="stable")
+    axes = np.eye(len(plain))[:, order]
+    axes[plain, : plain.sum()] = np.hstack([directions, _complement(directions)])
+    per_spread = np.zeros((len(design.crude), len(maps)))
+    per_spread[:, design.gaps] = approximation.per_gap
+    information, pull = approximation.parabolas
+    fields = {
+        **_cells(design),
+        "shapes": design.shapes.T,
+        "spread_start": np.arange(len(maps)) * (len(KNOTS) + 1),
+        "spread_maps": np.hstack(maps),
+        "scaled_by": np.maximum(design.scaled_by, 0),
+        "axis_scaled_by": np.maximum(design.scaled_by, 0)[order],
+        "pooled_by": np.full(studies, baselines.pooled_sd or 0),
+        "per_baseline": design.per_baseline,
+        "expansion": point.baselines,
+        "pooled_mean": baselines.pooled_mean,
+        "axes": axes,
+        "leading": 1.0 * design.leading,
+        "contrast_per_baseline": contrasts.per_baseline,
+        "pull_per_baseline": np.bincount(
+            contrasts.contrast, contrasts.weight * information[contrasts.arm]
         ),
-        effect_axes=axes,
-    )
+        "axis_precision": axes.T @ axes,
+        "axis_pull": design.prior_mean @ axes,
+        "axis_pooled_mean": baselines.pooled_mean @ axes,
+        "axis_free": 1.0 * (np.arange(len(plain)) >= walled),
+        "pooled_information": np.zeros(studies),
+        "pooled_pull": np.zeros(studies),
+        "arm_information": information,
+        "arm_pull": pull - information * (per_spread @ point.spreads),
+        "per_spread": per_spread,
+        "baseline_free": 1.0 * ~(design.walls.studies | np.isin(np.arange(studies), skewed)),
+    }
+    if baselines.pooled_sd is not None:
+        fields["pooled_information"], fields["pooled_pull"] = contrasts.pooled
+        fields["baseline_prior_mean"] = np.zeros(studies)
+        fields["baseline_prior_precision"] = np.ones(studies)
+    return fields
+
+
+def _cells(design: Design) -> dict[str, Any]:
+    likelihood, cells = design.likelihood, design.likelihood.cells
+    gaps = np.eye(len(design.shapes))[design.gaps]
+    base = cutpoint_table(0 * gaps[:, :1])
+    fields = {"cutpoint_base": base[:, 0], "cutpoint_weights": cutpoint_table(gaps) - base}
+    for link in ("logit", "probit"):
+        in_use = likelihood.family == "ordered" and likelihood.link == link
+        used = np.flatnonzero((cells.count > 0) & in_use)
+        fields[f"{link}_cells"] = np.array([cells.arm[used], cells.low[used], cells.high[used]])
+        fields[f"{link}_counts"] = cells.count[used]
+    return fields

@@ -1,7 +1,7 @@
-"""Checked trial arms, and what their pattern of events can identify."""
+"""Checked trial arms."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,12 @@ import numpy as np
 
 from schemas.graphs import strong_components
 from schemas.meta_analysis import names
-from schemas.results import Ints
+from schemas.meta_analysis.outcomes import Outcomes
+from schemas.results import Bools, Floats, Ints
+
+ZERO = ""
+"""The reference of a baseline synthesis: a treatment whose linear predictor is 0 in every study,
+so that a study's baseline is its effect against it."""
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,9 @@ class Network:
     """The reference comes first."""
     study: Ints
     treatment: Ints
-    events: Ints
-    n: Ints
+    outcomes: Outcomes
+    rows: Ints
+    """Each arm's row in the table, or -1 if it is not one."""
 
     @cached_property
     def first_arms(self) -> Ints:
@@ -31,6 +37,12 @@ class Network:
 
     def arms_of(self, study: str) -> Ints:
         return np.flatnonzero(self.study == self.studies.index(study))
+
+    def by_study(self, of_arms: Floats) -> Floats:
+        return np.add.reduceat(of_arms, self.first_arms, axis=0)
+
+    def in_any_arm(self, marked: Bools) -> Bools:
+        return np.logical_or.reduceat(marked, self.first_arms)
 
     @cached_property
     def study_effect_names(self) -> list[str | None]:
@@ -44,16 +56,36 @@ class Network:
             labels[arm] = None
         return labels
 
-    def blocks(self, tied_to_reference: Iterable[int] = ()) -> Ints:
-        """A label for each treatment, then each study, shared by those that the data hold together.
+    @cached_property
+    def holds(self) -> Bools:
+        """`[study, treatment]`."""
+        holds = np.zeros((len(self.studies), len(self.treatments)), bool)
+        holds[self.study, self.treatment] = True
+        return holds
 
-        An arm with an event bounds its log odds below, and an arm with a non-event bounds it
-        above. A difference is bounded on both sides only inside a strongly connected component
-        of those bounds; between components the likelihood never turns down, and the prior decides.
-        """
-        offset = len(self.treatments)
-        arms = np.column_stack([self.treatment, self.study + offset])
-        edges = arms[self.events > 0].tolist() + arms[self.events < self.n, ::-1].tolist()
-        for treatment in tied_to_reference:
-            edges += [[0, treatment], [treatment, 0]]
-        return strong_components(offset + len(self.studies), edges)
+    def parts(self, studies: Bools) -> Ints:
+        """A label for each treatment, shared by those that these studies connect."""
+        arms = np.flatnonzero(studies[self.study])
+        pairs = np.column_stack(
+            [self.treatment[arms], self.treatment[self.first_arms[self.study[arms]]]]
+        )
+        return strong_components(len(self.treatments), np.vstack([pairs, pairs[:, ::-1]]))
+
+    def earliest_arms(self, order: Sequence[str]) -> Ints:
+        """Each study's arm of the treatment that comes first in `order`."""
+        rank = np.array([order.index(name) for name in self.treatments])
+        return np.lexsort((rank[self.treatment], self.study))[self.first_arms]
+
+    def with_reference_arms(self) -> "Network":
+        """With an unobserved arm of the reference in each study that lacks one."""
+        lacking = np.flatnonzero(~self.holds[:, 0])
+        at = self.first_arms[lacking]
+        arms = np.insert(np.arange(len(self.study)), at, -1)
+        return Network(
+            self.studies,
+            self.treatments,
+            np.insert(self.study, at, lacking),
+            np.insert(self.treatment, at, 0),
+            self.outcomes.take(arms),
+            np.insert(self.rows, at, -1),
+        )

@@ -1,32 +1,100 @@
-"""The priors of a meta-analysis. The defaults are the NICE TSDs', in symmetric form."""
+"""Default priors: the NICE TSDs' on a standard scale, in the data's own units on any other."""
 
-from typing import Literal
+from dataclasses import replace
+from typing import Any
 
-from pydantic import Field
+import numpy as np
 
-from schemas.base import Strict
-from schemas.spread_priors import SpreadPrior, UniformSpread
+from schemas.faults import Faults, Loc
+from schemas.meta_analysis.covariates import Regressor
+from schemas.meta_analysis.network import ZERO, Network
+from schemas.meta_analysis.options import MetaAnalysisOptions, NormalPrior, Priors
+from schemas.meta_analysis.turner import CITATION, TurnerPrior
+from schemas.spread_priors import HalfNormalSpread, UniformSpread
 
 VAGUE_SD = 10.0
-"""A prior on a log odds ratio this wide allows any effect, so it cannot stand in for evidence."""
+"""A prior this many units wide allows any effect, so it cannot stand in for evidence."""
+_NARROWEST, _WIDEST = 1e-6, 1e6
 
 
-class NormalPrior(Strict):
-    dist: Literal["normal"]
-    mean: float = Field(0.0, ge=-50, le=50)
-    sd: float = Field(ge=1e-4, le=1000)
+def _vague(unit: float, mean: float = 0.0) -> NormalPrior:
+    return NormalPrior(dist="normal", mean=mean, sd=100 * unit)
 
 
-DEFAULT_TAU = UniformSpread(dist="uniform", lower=0, upper=5)
-VAGUE = NormalPrior(dist="normal", mean=0, sd=100)
+def _flat(unit: float) -> UniformSpread:
+    return UniformSpread(dist="uniform", upper=5 * unit)
 
 
-class Priors(Strict):
-    baseline: NormalPrior = VAGUE
-    """On each study's mean log odds over its arms."""
-    effect: NormalPrior = VAGUE
-    """On every effect against the reference. They correlate at 0.5, so all contrasts share `sd`."""
-    treatments: dict[str, NormalPrior] = {}
-    """Independent priors on single treatments' effects against the reference."""
-    tau: SpreadPrior | None = None
-    """On the between-study SD. Uniform(0, 5) by default; random effects only."""
+def resolved_priors(
+    options: MetaAnalysisOptions, network: Network, unit: float, *, pooled: bool, faults: Faults
+) -> Priors:
+    """The user's priors, with a default for every other that the model uses."""
+    outcomes, given = network.outcomes, options.priors
+    level, reach = 0.0, unit
+    if (means := outcomes.mean[outcomes.measured & ~outcomes.relative]).size:
+        level, reach = float(means.mean()), max(unit, float(means.std()))
+    pools_baselines = network.treatments[0] == ZERO
+    defaults: dict[str, tuple[Any, str | None]] = {
+        "baseline": (_vague(reach, level), None),
+        "effect": (_vague(unit), "a synthesis of effects" if pools_baselines else None),
+        "tau": (_flat(unit), None if options.effects == "random" else "random effects"),
+        "class_mean": (given.effect or _vague(unit), None if pooled else "exchangeable classes"),
+        "class_sd": (_flat(unit), None if pooled else "exchangeable classes"),
+        "baseline_sd": (
+            _flat(reach),
+            None if options.baselines == "exchangeable" else "exchangeable baselines",
+        ),
+        "cutpoint_gap": (
+            HalfNormalSpread(dist="half_normal", sd=100),
+            None if options.likelihood == "ordered" else "ordered categories",
+        ),
+    }
+    filled = {}
+    for name, (default, needs) in defaults.items():
+        prior = getattr(given, name)
+        if needs is None:
+            filled[name] = prior or default
+            _check_width(prior, reach if name == "baseline" else unit, ("priors", name), faults)
+        elif prior is not None:
+            faults.add(("priors", name), f"This prior is for {needs}, which the model lacks.")
+    if given.beta is not None and not options.covariates:
+        faults.add(("priors", "beta"), "This prior is for covariates, which the model lacks.")
+    if isinstance(given.tau, TurnerPrior) and options.measure != "odds_ratio":
+        faults.add(("priors", "tau"), "Turner's priors hold for log odds ratios only.")
+    for name, prior in given.treatments.items():
+        _check_width(prior, unit, ("priors", "treatments", name), faults)
+    return given.model_copy(update=filled)
+
+
+def with_slope_priors(
+    regressor: Regressor, priors: Priors, unit: float, loc: Loc, faults: Faults
+) -> Regressor:
+    covariate = regressor.covariate
+    # Every category of one covariate gets the same prior.
+    per = unit if regressor.categories else unit / regressor.spread
+    update: dict[str, Any] = {"prior": covariate.prior or priors.beta or _vague(per)}
+    _check_width(update["prior"], per, (*loc, "prior"), faults)
+    if covariate.interaction == "exchangeable":
+        update["sd_prior"] = covariate.sd_prior or _flat(per)
+    elif covariate.sd_prior is not None:
+        faults.add((*loc, "sd_prior"), "This prior is for an exchangeable interaction.")
+    return replace(regressor, covariate=covariate.model_copy(update=update))
+
+
+def _check_width(prior: Any, unit: float, loc: Loc, faults: Faults) -> None:
+    if isinstance(prior, NormalPrior) and not _NARROWEST <= prior.sd / unit <= _WIDEST:
+        low, high = np.array([_NARROWEST, _WIDEST]) * unit
+        faults.add(loc, f"For these data the prior's sd must lie between {low:.3g} and {high:.3g}.")
+
+
+def priors_shown(options: MetaAnalysisOptions) -> dict[str, Any]:
+    """Every prior of a resolved spec, for its result."""
+    shown = options.priors.model_dump(exclude_none=True, exclude={"beta"})
+    if isinstance(options.priors.tau, TurnerPrior):
+        named = options.priors.tau
+        shown["tau"] |= named.lognormal().model_dump() | {"source": CITATION}
+    for covariate in options.covariates:
+        for stem, prior in (("beta", covariate.prior), ("beta_sd", covariate.sd_prior)):
+            if prior is not None:
+                shown[f"{stem}[{covariate.column}]"] = prior.model_dump()
+    return shown

@@ -1,130 +1,169 @@
-"""The `meta_analysis` job."""
+"""The `meta_analysis` job: reading its table, and resolving its spec against the data."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from schemas.base import Checked, FindJob, Spec
-from schemas.faults import Faults
+import numpy as np
+
+from schemas.base import Checked, FindJob
+from schemas.faults import Faults, InvalidSpec
 from schemas.frame import read_table
-from schemas.meta_analysis.arms import read_network
+from schemas.meta_analysis.columns import Columns
+from schemas.meta_analysis.combinations import check_combinations
+from schemas.meta_analysis.covariates import Regressor, read_classes, read_covariate
+from schemas.meta_analysis.evidence import Evidence
+from schemas.meta_analysis.identification import check_model, model_warnings
 from schemas.meta_analysis.network import Network
-from schemas.meta_analysis.priors import DEFAULT_TAU, VAGUE_SD, Priors
-from schemas.results import Ints, Notice
-from schemas.tables import Table
+from schemas.meta_analysis.options import BASELINE_RISK, MetaAnalysisOptions, Priors
+from schemas.meta_analysis.priors import priors_shown, resolved_priors, with_slope_priors
+from schemas.meta_analysis.reading import by_evidence, read_network
+from schemas.meta_analysis.scale import crude_predictors_of_arms, unit_of, with_scale
+from schemas.meta_analysis.terms import MAX_COEFFICIENTS, pooled_classes
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """A network, and which of its contrasts can be relied on."""
-
-    network: Network
-    data_blocks: Ints
-    """See `Network.blocks`."""
-    informed_blocks: Ints
-    """The same, once the user's informative priors count as well."""
-
-    def _apart(self, blocks: Ints, treatment: str, versus: str) -> bool:
-        position = self.network.treatments.index
-        return bool(blocks[position(treatment)] != blocks[position(versus)])
-
-    def decided_by_prior(self, treatment: str, versus: str) -> bool:
-        return self._apart(self.data_blocks, treatment, versus)
-
-    def why_unusable(self, treatment: str, versus: str) -> str | None:
-        """The refusal for a contrast that only a vague prior decides, else None."""
-        if not self._apart(self.informed_blocks, treatment, versus):
-            return None
-        return (
-            f"The data do not bound the effect of {treatment!r} against {versus!r} (arms with no "
-            "events, or only events), so a vague prior would decide it. Give it a prior with an "
-            f"sd below {VAGUE_SD:g} in priors.treatments or priors.effect, or leave it out."
-        )
-
-    def outside(self, blocks: Ints) -> tuple[list[str], str]:
-        """The treatments outside the largest block, and one treatment inside it."""
-        treatments = self.network.treatments
-        labels = blocks[: len(treatments)].tolist()
-        main = max(labels, key=lambda label: (labels.count(label), (blocks == label).sum()))
-        apart = [name for name, label in zip(treatments, labels, strict=True) if label != main]
-        return apart, treatments[labels.index(main)]
-
-
-class MetaAnalysisSpec(Spec):
-    """A pairwise or network meta-analysis of trial arms."""
+class MetaAnalysisSpec(MetaAnalysisOptions):
+    """A pairwise or network meta-analysis, or a synthesis of baselines."""
 
     kind: Literal["meta_analysis"]
-    data: Table
-    """One row an arm: study, treatment, events, n."""
-    columns: dict[Literal["study", "treatment", "events", "n"], str] = {}
-    """The table's own header for each role, where it differs."""
-    likelihood: Literal["binomial"] = "binomial"
-    link: Literal["logit"] = "logit"
-    effects: Literal["fixed", "random"] = "random"
-    reference: str | None = None
-    """By default the treatment with most arms."""
-    better: Literal["higher", "lower"] | None = None
-    """Whether more or fewer events are good. Ranks come only with it."""
-    priors: Priors = Priors()
-    consistency: Literal["assume"] = "assume"
 
     def check(self, find_job: FindJob) -> "Checked[MetaAnalysisSpec, Evidence]":
         faults = Faults()
-        if self.effects == "fixed" and self.priors.tau is not None:
-            faults.add(("priors", "tau"), "Fixed effects have no tau. Remove one or the other.")
         frame = read_table(self.data, ("data",), faults)
-        columns = {str(role): header for role, header in self.columns.items()}
-        network = None if frame is None else read_network(frame, columns, self.reference)
-        evidence = None if network is None else self._weigh(network, faults)
+        headers = {str(role): header for role, header in self.columns.items()}
+        columns = None if frame is None else Columns(frame, headers)
+        spec = with_scale(self, columns, faults)
+        check_combinations(spec, faults)
+        network = None if columns is None else read_network(spec, columns)
+        if columns is None or network is None:
+            raise InvalidSpec(faults.found)
+
+        evidence = _evidence(spec, columns, network, faults)
+        check_model(evidence, faults)
+        _check_absolute(evidence, faults)
         faults.raise_if_any()
-        assert evidence is not None
-        network = evidence.network
+        assert isinstance(evidence.options, MetaAnalysisSpec)
+        return Checked(evidence.options, evidence, _read(evidence), model_warnings(evidence))
 
-        tau = (self.priors.tau or DEFAULT_TAU) if self.effects == "random" else None
-        priors = self.priors.model_copy(update={"tau": tau})
-        spec = self.model_copy(update={"reference": network.treatments[0], "priors": priors})
-        read = {
-            "studies": len(network.studies),
-            "arms": len(network.n),
-            "patients": int(network.n.sum()),
-            "events": int(network.events.sum()),
-            "treatments": list(network.treatments),
-            "reference": spec.reference,
-            "priors": priors.model_dump(exclude_none=True),
-        }
-        return Checked(spec, evidence, read, _warnings(evidence))
-
-    def _weigh(self, network: Network, faults: Faults) -> Evidence:
-        others = network.treatments[1:]
-        for name in sorted(self.priors.treatments.keys() - others):
-            faults.add(
-                ("priors", "treatments", name),
-                f"A prior is for an effect against the reference, {network.treatments[0]!r}, so "
-                f"it must name one of {list(others)}.",
-            )
-        informed = [
-            position
-            for position, name in enumerate(others, 1)
-            if self.priors.treatments.get(name, self.priors.effect).sd < VAGUE_SD
-        ]
-        blocks = network.blocks()
-        evidence = Evidence(network, blocks, network.blocks(informed) if informed else blocks)
-        if self.better is not None:
-            apart, anchor = evidence.outside(evidence.informed_blocks)
-            for name in apart:
-                reason = evidence.why_unusable(name, anchor)
-                faults.add(("better",), f"The treatments cannot be ranked. {reason}")
-        return evidence
+    def of_baselines(self) -> "MetaAnalysisSpec":
+        """A synthesis of the reference's arms in the same data."""
+        shared = {"kind", "seed", "sampling", "data", "columns", "likelihood", "link", "measure"}
+        shared |= {"reference", "groups", "exclude_studies"}
+        kept = {name: getattr(self, name) for name in shared}
+        return MetaAnalysisSpec(synthesis="baseline", priors=Priors(), **kept)
 
 
-def _warnings(evidence: Evidence) -> list[Notice]:
-    apart, anchor = evidence.outside(evidence.data_blocks)
-    return [
-        Notice(
-            code="effect_decided_by_prior",
-            message=(
-                f"The prior, not the data, decides the size of the effect of {name!r} against "
-                f"{anchor!r}: the arms that link them have no events, or only events."
-            ),
+def _evidence(
+    spec: MetaAnalysisSpec, columns: Columns, network: Network, faults: Faults
+) -> Evidence:
+    """With every default of the spec settled. Raises unless there is a model to check further."""
+    settled: dict[str, Any] = {"baselines": _baselines(spec, network, faults)}
+    if spec.synthesis == "effects":
+        settled["reference"] = network.treatments[0]
+    if spec.consistency != "assume":
+        settled["treatment_order"] = _treatment_order(spec, network, faults)
+    spec = spec.model_copy(update=settled)
+    if spec.baselines == "exchangeable" or _on_baseline_risk(spec):
+        network = network.with_reference_arms()
+
+    unit = unit_of(spec, network)
+    class_of = {} if spec.classes is None else read_classes(spec.classes, columns, network)
+    pooled = bool(pooled_classes(spec.classes, class_of))
+    priors = resolved_priors(spec, network, unit, pooled=pooled, faults=faults)
+    crude = crude_predictors_of_arms(spec, network)[network.first_arms]
+    regressors: list[Regressor] = []
+    for at, covariate in enumerate(spec.covariates):
+        loc = ("covariates", at)
+        read = read_covariate(covariate, loc, columns, network, crude)
+        regressors += [with_slope_priors(each, priors, unit, loc, faults) for each in read]
+    faults.raise_if_any()
+
+    covariates = list({each.covariate.column: _centred(each) for each in regressors}.values())
+    spec = spec.model_copy(update={"priors": priors, "covariates": covariates})
+    evidence = Evidence(spec, network, unit, tuple(regressors), class_of)
+    if (count := len(evidence.builder())) > MAX_COEFFICIENTS:
+        faults.add(
+            (), f"The model has {count:,} effects and slopes; the limit is {MAX_COEFFICIENTS}."
         )
-        for name in apart
-    ]
+        faults.raise_if_any()
+    return evidence
+
+
+def _centred(regressor: Regressor) -> Any:
+    """A categorical covariate's default centre, its categories' shares, is no single value."""
+    if regressor.categories:
+        return regressor.covariate
+    return regressor.covariate.model_copy(update={"centre": regressor.centre})
+
+
+def _on_baseline_risk(spec: MetaAnalysisSpec) -> bool:
+    return any(covariate.column == BASELINE_RISK for covariate in spec.covariates)
+
+
+def _baselines(spec: MetaAnalysisSpec, network: Network, faults: Faults) -> str:
+    """Baselines that the data do not bound must be exchangeable in a regression on them.
+
+    Otherwise each one multiplies the slope's posterior by about 1 / |1 + slope|, and two or more
+    pin it at -1 whatever the data say.
+    """
+    regressed = _on_baseline_risk(spec)
+    if (regressed or spec.baselines == "exchangeable") and network.outcomes.relative.any():
+        faults.add(
+            ("covariates",) if regressed else ("baselines",),
+            "Contrasts carry no baseline: give arms.",
+        )
+    if not regressed:
+        return spec.baselines or "independent"
+    below, above = network.outcomes.support(spec.likelihood)
+    bounded = network.in_any_arm((network.treatment == 0) & (below > 0) & (above > 0))
+    if network.holds[:, 0].all() and (~bounded).sum() < 2:
+        return spec.baselines or "independent"
+    if spec.baselines == "independent":
+        studies = [network.studies[s] for s in np.flatnonzero(~bounded)[:10]]
+        faults.add(
+            ("baselines",),
+            f"The reference's arm is missing, or has no events or only events, in {studies}. With "
+            'independent baselines the prior would then set the slope: use "exchangeable".',
+        )
+    return "exchangeable"
+
+
+def _treatment_order(spec: MetaAnalysisSpec, network: Network, faults: Faults) -> list[str]:
+    """Those given, then the reference, then the rest by their evidence."""
+    given = spec.treatment_order or []
+    if unknown := [name for name in given if name not in network.treatments]:
+        faults.add(("treatment_order",), f"The network has no treatments {unknown}.")
+    rest = by_evidence([network.treatments[t] for t in network.treatment], network.outcomes.n)
+    return list(dict.fromkeys([*given, network.treatments[0], *rest]))
+
+
+def _check_absolute(evidence: Evidence, faults: Faults) -> None:
+    spec = evidence.options
+    assert isinstance(spec, MetaAnalysisSpec)
+    baseline = None if spec.absolute is None else spec.absolute.baseline
+    if isinstance(baseline, str):
+        try:
+            spec.of_baselines().check(lambda _: None)
+        except InvalidSpec as error:
+            faults.add(("absolute", "baseline"), f"The reference's arms cannot be pooled: {error}")
+    elif isinstance(baseline, float):
+        low, high = {"identity": (-np.inf, np.inf), "log": (0, np.inf)}.get(str(spec.link), (0, 1))
+        if not low < baseline < high:
+            faults.add(("absolute", "baseline"), "A risk lies between 0 and 1, and a rate above 0.")
+
+
+def _read(evidence: Evidence) -> dict[str, Any]:
+    spec, network = evidence.options, evidence.network
+    outcomes = network.outcomes
+    counts = {"patients": outcomes.n, "events": outcomes.events}
+    return {
+        "studies": len(network.studies),
+        "arms": int(outcomes.observed.sum()),
+        **{name: int(np.nansum(each)) for name, each in counts.items() if np.isfinite(each).any()},
+        "treatments": list(network.treatments[evidence.pools_baselines :]),
+        "reference": spec.reference,
+        "measure": spec.measure,
+        "covariates": [
+            each.model_dump(include={"column", "type", "level", "centre"})
+            for each in spec.covariates
+        ],
+        "priors": priors_shown(spec),
+    }

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from unittest.mock import patch
 
-from models.meta_analysis import model
-from models.meta_analysis.model import Data
+from models.meta_analysis import blocks, plain
+from models.meta_analysis.plain import Data
 
 __all__ = ["Data", "build"]
 
 
 def build(z, data):
-    right = model._noise
+    right = blocks.noise_block
 
     def wrong(*arguments):
         return replace(right(*arguments), log_jacobian=0.0)
 
-    with patch.object(model, "_noise", wrong):
-        return model.build(z, data)
+    with patch.object(blocks, "noise_block", wrong):
+        return plain.build(z, data)

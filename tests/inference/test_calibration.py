@@ -27,9 +27,9 @@ def test_the_fallback_is_calibrated():
 
 
 def test_a_dropped_jacobian_term_is_caught(monkeypatch):
-    right = transport.FAMILY
+    right = transport.PLAIN
     planted = Family("tests.inference.planted_error", (right.module, *right.sources))
-    monkeypatch.setattr(transport, "FAMILY", planted)
+    monkeypatch.setattr(transport, "PLAIN", planted)
     found = calibrate(SCENARIOS["meta_analysis/binomial"], 60, QUICK)
     assert not found.failures, "the wrong posterior converges, so only calibration can tell"
     assert found.worst()[1] < LEVEL

@@ -1,0 +1,63 @@
+"""The `studies` table: what each study observed and, under random effects, its shrunken effect."""
+
+import numpy as np
+
+from models.inference.diagnostics import COLUMNS
+from models.meta_analysis.effects import with_ratios
+from models.meta_analysis.fit import Fit
+from schemas.meta_analysis.evidence import Evidence
+from schemas.meta_analysis.freedom import crude_predictors
+from schemas.meta_analysis.scale import link_of
+from schemas.results import Floats, Row
+
+
+def study_rows(fit: Fit) -> list[Row]:
+    evidence, network = fit.evidence, fit.evidence.network
+    arms = np.delete(np.arange(len(network.study)), network.first_arms)
+    first = network.first_arms[network.study[arms]]
+    estimate, variance = _observed(evidence)
+    observed = np.array(
+        [estimate[arms] - estimate[first], np.sqrt(variance[arms] + variance[first])]
+    )
+    shrunken = fit.summaries[fit.layout.study_effects] or [dict.fromkeys(COLUMNS)] * len(arms)
+    predictors = crude_predictors(evidence.terms)
+    unbounded = evidence.left_by_data.frees(predictors[arms] - predictors[first])
+    rows = [
+        {
+            "study": network.studies[network.study[arm]],
+            "treatment": network.treatments[network.treatment[arm]],
+            "versus": network.treatments[network.treatment[base]] or None,
+            "observed": value,
+            "observed_se": se,
+            **summary,
+            "decided_by_prior": flag,
+        }
+        for arm, base, value, se, summary, flag in zip(
+            arms.tolist(),
+            first.tolist(),
+            *np.where(np.isfinite(observed).all(axis=0), observed, None).tolist(),  # type: ignore[call-overload]
+            shrunken,
+            unbounded.tolist(),
+            strict=True,
+        )
+    ]
+    return with_ratios(evidence, rows)
+
+
+def _observed(evidence: Evidence) -> tuple[Floats, Floats]:
+    """Each arm's own estimate and its variance, by the delta method; NaN with a zero cell."""
+    outcomes, link = evidence.network.outcomes, str(evidence.options.link)
+    estimate, variance = outcomes.mean.copy(), outcomes.se**2
+    arms = (outcomes.events > 0) & (outcomes.events != outcomes.n)
+    events, time = outcomes.events[arms], np.nan_to_num(outcomes.time[arms], nan=1.0)
+    if link == "log":
+        estimate[arms], variance[arms] = np.log(events / time), 1 / events
+    else:
+        risk = events / outcomes.n[arms]
+        step = 1e-4 * risk * (1 - risk)
+        slope = (link_of(link, risk + step) - link_of(link, risk - step)) / (2 * step)
+        estimate[arms] = link_of(link, risk) - np.log(time)
+        variance[arms] = slope**2 * risk * (1 - risk) / outcomes.n[arms]
+    if evidence.pools_baselines:
+        estimate[evidence.network.first_arms] = variance[evidence.network.first_arms] = 0
+    return estimate, variance
