@@ -43,7 +43,7 @@ def disagreement(result, peer):
     for row in result["tables"]["increments"]:
         if row["scope"] != "new_centre":
             ours[f"delta_{row['quantity']}" + (f"[{row['centre']}]" if row["centre"] else "")] = row
-    pairs = [(ours[name], theirs) for name, theirs in peer["summary"].items()]
+    pairs = [(ours[theirs["name"]], theirs) for theirs in peer["summary"]]
     return (
         max(abs(a["mean"] - b["mean"]) / b["sd"] for a, b in pairs),
         max(abs(a["sd"] / b["sd"] - 1) for a, b in pairs),
