@@ -1,6 +1,6 @@
 """Reads what each row reports: a difference, an arm's mean, or its two scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -75,9 +75,11 @@ def read_reports(
         return None
     columns = _Columns(frame, named)
     labels = [frame.labels(header[role]) for role in _LABELS]
-    versus_header = columns.header("versus")
-    versus = [None] * len(frame) if versus_header is None else frame.labels(versus_header)
     numbers = _numbers(columns, baseline_correlation)
+    versus: Sequence[str | None] = [None] * len(frame)
+    has_diffs = not np.isnan(numbers[0]).all()
+    if has_diffs and (against := columns.header("versus") or columns.header("comparator")):
+        versus = frame.labels(against)
     if len(frame.faults.found) > earlier_faults:
         return None
     cells = (*labels, versus, *(each.tolist() for each in numbers), frame.lines.tolist())

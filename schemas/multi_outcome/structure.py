@@ -78,8 +78,10 @@ def _parts(names: Sequence[str], edges: Iterable[Sequence[int]]) -> list[list[st
 
 
 def check_links(trials: Trials, faults: Faults) -> None:
-    reported = (~np.isnan(trials.by_comparison)).astype(np.float64)
-    linked, *apart = _parts(trials.outcomes, np.argwhere(reported.T @ reported).tolist())
+    reported = np.zeros((len(trials.arm_study), len(trials.outcomes)))
+    reported[trials.arm, trials.outcome] = reported[trials.versus, trials.outcome] = 1
+    in_two_arms = sum(arms.T @ arms >= 2 for arms in np.split(reported, trials.arm_bounds[1:-1]))
+    linked, *apart = _parts(trials.outcomes, np.argwhere(in_two_arms).tolist())
     for part in apart:
         faults.add(
             DATA,
