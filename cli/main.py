@@ -85,11 +85,14 @@ def warm() -> None:
 def create_key(
     workspace: Annotated[str, Option(help="Keys of one workspace share its jobs.")] = "default",
     name: Annotated[str, Option(help="A note of who holds the key.")] = "",
+    read_only: Annotated[
+        bool, Option("--read-only", help="The key can read and validate, but change nothing.")
+    ] = False,
 ) -> None:
     """Print a new key. From the first one on, every call to /v1 needs a key."""
     from cli.keys import create
 
-    create(workspace, name)
+    create(workspace, name, read_only)
 
 
 @keys.command("list")

@@ -7,6 +7,7 @@ from fastapi import HTTPException, Request
 
 from store import keys
 from store.database import Database
+from store.keys import Access
 
 _HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 
@@ -19,17 +20,24 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
-def workspace_of(request: Request, database: Database) -> str:
+def access_of(request: Request, database: Database) -> Access:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     with database.read() as connection:
         if scheme.lower() == "bearer":
-            if workspace := keys.workspace_of(connection, key=key.strip()):
-                return workspace
+            if access := keys.access_of(connection, key=key.strip()):
+                return access
             raise _unauthorised("The key is unknown or revoked.")
         if keys.ever_created(connection):
             raise _unauthorised("Send an API key, as `Authorization: Bearer KEY`.")
     _require_local(request)
-    return keys.DEFAULT_WORKSPACE
+    return Access(keys.DEFAULT_WORKSPACE)
+
+
+def require_local_if_keyless(request: Request, database: Database) -> None:
+    """For routes that need no key."""
+    with database.read() as connection:
+        if not keys.ever_created(connection):
+            _require_local(request)
 
 
 def _unauthorised(detail: str) -> HTTPException:

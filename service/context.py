@@ -8,12 +8,13 @@ from fastapi import Depends, HTTPException, Request
 
 from jobs.broker import Broker
 from jobs.settings import Settings
-from service.access import workspace_of
+from service.access import access_of
 from service.lookups import look_up
 from service.watcher import Watcher
 from store import jobs
 from store.database import Database
 from store.jobs import Job
+from store.keys import Access
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Gateway:
 class Caller:
     gateway: Gateway
     workspace: str
+    read_only: bool = False
 
     def job(self, job_id: str) -> Job:
         with self.gateway.database.read() as connection:
@@ -48,10 +50,27 @@ def gateway_of(request: Request) -> Gateway:
     return request.app.state.gateway
 
 
+def admit(request: Request, access: Access, *, writing: bool) -> Caller:
+    """Every request that reaches a workspace passes through here."""
+    if writing and access.read_only:
+        raise HTTPException(403, "The key is read-only, and this call needs a read-write key.")
+    return Caller(gateway_of(request), access.workspace, access.read_only)
+
+
+async def _access(request: Request) -> Access:
+    database = gateway_of(request).database
+    return await look_up(database, lambda: access_of(request, database))
+
+
 async def _caller(request: Request) -> Caller:
-    gateway = gateway_of(request)
-    database = gateway.database
-    return Caller(gateway, await look_up(database, lambda: workspace_of(request, database)))
+    return admit(request, await _access(request), writing=request.method not in ("GET", "HEAD"))
+
+
+async def _reader(request: Request) -> Caller:
+    return admit(request, await _access(request), writing=False)
 
 
 Authorised = Annotated[Caller, Depends(_caller)]
+"""Any method but GET needs a read-write key."""
+Reader = Annotated[Caller, Depends(_reader)]
+"""For a POST that stores nothing."""

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from jobs import documents
 from jobs.submit import Idempotency, job_finder, submit
 from schemas.kinds import check_spec
-from service.context import Authorised, no_such_job
+from service.context import Authorised, Reader, no_such_job
 from service.lookups import look_up
 from service.openapi import SPEC_BODY
 from service.views import Job, JobPage, Validated
@@ -59,7 +59,7 @@ async def submit_job(
 
 
 @router.post("/validate", openapi_extra=SPEC_BODY)
-async def validate_spec(request: Request, caller: Authorised) -> Validated:
+async def validate_spec(request: Request, caller: Reader) -> Validated:
     """Make every check, and say what was read. Nothing is stored."""
     gateway = caller.gateway
     body = await _body(request, gateway.settings.max_body_bytes)

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
@@ -13,24 +14,30 @@ from store.tables import api_keys
 DEFAULT_WORKSPACE = "default"
 
 _ANY = select(api_keys.c.id).limit(1)
-_WORKSPACE = select(api_keys.c.workspace).where(
+_ACCESS = select(api_keys.c.workspace, api_keys.c.read_only, api_keys.c.id).where(
     api_keys.c.digest == bindparam("digest"), api_keys.c.revoked_at.is_(None)
 )
+
+
+@dataclass(frozen=True)
+class Access:
+    workspace: str
+    read_only: bool = False
+    key_id: str | None = None
 
 
 def _digest(key: str) -> str:
     return hashlib.sha256(key.encode()).hexdigest()
 
 
-def create(connection: Connection, *, workspace: str, name: str) -> tuple[str, str]:
+def create(
+    connection: Connection, *, workspace: str, name: str, read_only: bool = False
+) -> tuple[str, str]:
     """The new key's id, and the key."""
     key_id = secrets.token_hex(6)
     key = f"hta_{key_id}_{secrets.token_urlsafe(32)}"
-    connection.execute(
-        insert(api_keys).values(
-            id=key_id, workspace=workspace, name=name, digest=_digest(key), created_at=Now()
-        )
-    )
+    row = {"id": key_id, "workspace": workspace, "name": name, "read_only": read_only}
+    connection.execute(insert(api_keys).values(**row, digest=_digest(key), created_at=Now()))
     return key_id, key
 
 
@@ -49,5 +56,7 @@ def ever_created(connection: Connection) -> bool:
     return connection.scalar(_ANY) is not None
 
 
-def workspace_of(connection: Connection, *, key: str) -> str | None:
-    return connection.scalar(_WORKSPACE, {"digest": _digest(key)})
+def access_of(connection: Connection, *, key: str) -> Access | None:
+    """None for a key that is unknown or revoked."""
+    row = connection.execute(_ACCESS, {"digest": _digest(key)}).first()
+    return None if row is None else Access(*row)

@@ -29,6 +29,7 @@ api_keys = Table(
     Column("workspace", String, nullable=False),
     Column("name", String, nullable=False),
     Column("digest", String, nullable=False),
+    Column("read_only", Boolean, nullable=False),
     Column("created_at", Double, nullable=False),
     # A revoked key stays, so that revoking the last one never makes the server keyless.
     Column("revoked_at", Double),

@@ -26,6 +26,7 @@ def upgrade() -> None:
         Column("workspace", String, nullable=False),
         Column("name", String, nullable=False),
         Column("digest", String, nullable=False),
+        Column("read_only", Boolean, nullable=False),
         Column("created_at", Double, nullable=False),
         Column("revoked_at", Double),
         Index("api_keys_digest", "digest", unique=True),

@@ -75,7 +75,7 @@ def test_a_key_is_stored_only_as_a_hash(database):
     with database.write() as connection:
         key_id, key = keys.create(connection, workspace="w", name="")
         assert key.split("_", 2)[2] not in repr(keys.list_all(connection))
-        assert keys.workspace_of(connection, key=key) == "w"
+        assert keys.access_of(connection, key=key).workspace == "w"
         assert keys.revoke(connection, key_id=key_id)
-        assert keys.workspace_of(connection, key=key) is None
+        assert keys.access_of(connection, key=key) is None
         assert keys.ever_created(connection)
