@@ -16,7 +16,7 @@ UNVALUED = ("132", "211", "222", "321")
 VALUED = [place for place, state in enumerate(STATES) if state not in UNVALUED]
 ANSWERS = 5
 DECREMENT, SHIFT_SD, COUNTRY_SD, COVARIATE_SD, KAPPA = (0.2, 0.1), 0.08, 0.25, 0.15, (0.3, 0.3)
-SIGMA, TAU_SD, SIGMA_GP_SD = (0.1, 0.4), 0.35, 0.12
+SIGMA, TAU, SIGMA_GP_SD = (0.15, 0.3), (8, 25), 0.1
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Survey:
             departures = rng.normal(0, sd / np.sqrt(2), len(countries))
             return departures - departures.mean()
 
-        truth = {"sigma": rng.uniform(*SIGMA), "tau": abs(rng.normal(0, TAU_SD))}
+        truth = {"sigma": rng.uniform(*SIGMA), "tau": rng.gamma(TAU[0], 1 / TAU[1])}
         truth["theta[age]"] = rng.normal(0, COVARIATE_SD) / age.std()
         of_sex = rng.normal(0, 2 * COVARIATE_SD) + by_country(2 * COVARIATE_SD)
         truth |= {f"theta[{c}, sex=male]": each for c, each in zip(countries, of_sex, strict=True)}
@@ -90,7 +90,7 @@ class Survey:
             """On a coarse grid: any function of the data and the parameters serves for ranks."""
             loss, mean = (part[..., None] for part in parts(at))
             sigma, tau = (np.asarray(at[name])[..., None, None] for name in ("sigma", "tau"))
-            nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+            nodes, weights = np.polynomial.hermite_e.hermegauss(7)
             asked, own = loss[..., country[:, None], shown, 0], tau * nodes
             if self.gp:
                 slope, given = np.exp(mean + own), (asked, 1 - values)
@@ -125,7 +125,7 @@ class Survey:
             "country_shift": {"dist": "normal", "sd": SHIFT_SD},
             "covariate": {"dist": "normal", "sd": COVARIATE_SD},
             "sigma": {"dist": "uniform", "lower": SIGMA[0], "upper": SIGMA[1]},
-            "tau": {"dist": "half_normal", "sd": TAU_SD},
+            "tau": {"dist": "gamma", "shape": TAU[0], "rate": TAU[1]},
         }
         of_gp = {
             "country_effect": {"dist": "normal", "sd": COUNTRY_SD},
@@ -146,5 +146,5 @@ class Survey:
 
 SCENARIOS: dict[str, Scenario] = {
     "gp": Survey(True, {"B": 24, "A": 10}),
-    "additive": Survey(False, {"B": 14, "A": 8, "C": 6}),
+    "additive": Survey(False, {"B": 16, "A": 10}),
 }

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.control import ModelFailure
-from schemas.decision.plan import Column, Component, Contrast, Input
+from models.valuation.supply import mean_utilities
+from schemas.decision.plan import Column, Component, Contrast, Input, Utility
 from schemas.decision.sources import too_few_draws
 from schemas.distributions import TAILS, Distribution
 from schemas.meta_analysis import names
@@ -40,6 +41,7 @@ class Inputs:
         self._needed = needed
         self._drawn: dict[tuple[str, int], Drawn] = {}
         self._joint: dict[tuple[str, int], dict[str, Floats]] = {}
+        self._utilities: dict[tuple[str, str], Floats] = {}
 
     def __getitem__(self, each: Input) -> Drawn:
         origin = each.origin
@@ -72,7 +74,18 @@ class Inputs:
         if isinstance(origin, Column):
             column = self._column(origin, origin.quantity)
             return Drawn(column[self._order(origin)], float(column.mean()))
+        if isinstance(origin, Utility):
+            return self._utility(origin)
         return self._contrast(origin)
+
+    def _utility(self, origin: Utility) -> Drawn:
+        key = (origin.source, origin.need)
+        if key not in self._utilities:
+            rng = stream(self.seed, "unvalued states", origin.source)
+            draws = self._needed[origin.need].draws
+            self._utilities[key] = mean_utilities(origin.valuation, draws, origin.together, rng)
+        column = self._utilities[key][origin.place]
+        return Drawn(column[self._order(origin)], float(column.mean()))
 
     def _column(self, origin: Column | Contrast, quantity: str) -> Floats:
         draws = self._needed[origin.need].draws
@@ -84,7 +97,7 @@ class Inputs:
             )
         return draws[quantity]
 
-    def _order(self, origin: Column | Contrast) -> Ints:
+    def _order(self, origin: Column | Contrast | Utility) -> Ints:
         """Which of a source's draws stands in each of the decision's.
 
         They are spread over all chains. Rotating them and reordering long stretches pairs two

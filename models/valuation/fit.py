@@ -15,14 +15,9 @@ from models.inference.target import Target
 from models.valuation.data import FAMILY, Data
 from models.valuation.design import data_of
 from models.valuation.layout import Layout
-from models.valuation.transport import transported_density
+from models.valuation.transport import ADVICE, transported_density
 from schemas.base import Sampling
 from schemas.results import Floats
-
-ADVICE = (
-    'With few respondents, narrower priors or "error_sd": "constant" usually help. Values that '
-    "follow a formula exactly, with no error, cannot be fitted."
-)
 
 
 @dataclass(frozen=True)

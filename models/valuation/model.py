@@ -109,8 +109,8 @@ def build(z: Tensor, data: Data) -> Transported:
     theta_end = 3 + data.theta_sd.shape[0]
     trend_end = theta_end + countries * terms
     theta, process = y[3:theta_end], y[trend_end:]
-    # The data fix a country's mean disutility, which is its multiplier times trend less process.
-    log_multiplier = data.switches[0] * (pt.dot(data.country_means, theta) + tau**2 / 2)
+    # The data fix only a country's typical multiplier times its trend less the process.
+    log_multiplier = data.switches[0] * pt.dot(data.country_means, theta)
     of_means = y[theta_end:trend_end].reshape((countries, terms))
     decrements = of_means * pt.exp(-log_multiplier)[:, None] + pt.dot(data.absorbed, process)
 

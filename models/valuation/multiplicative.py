@@ -34,7 +34,8 @@ _SCOUTS, _ENOUGH_INSIDE, _MAX_ZOOMS = 20, 8, 12
 _FEWEST_NODES, _MOST_NODES, _WIDEST_STEP = 18, 4000, 0.14
 _NEGLIGIBLE = 15.0
 """A fall in the log integrand."""
-_FARTHEST = 60.0
+_FARTHEST, _LARGEST_KAPPA, _LARGEST_TAU = 50.0, 5.0, 10.0
+"""Within these no exponential overflows."""
 WORK_SIZE = _SCOUTED + _SCOUTS * LANES
 
 _SERIES = tuple(1 / math.factorial(power) for power in range(9, -1, -1))
@@ -139,17 +140,22 @@ def _nodes_needed(work: Floats, kappa: float) -> int:
         density = max(least_density, 1.2 * work[_SHARPNESS + at] if counts else 0.0)
         needed = (work[_HIGH + at] - work[_LOW + at]) * density
         wanted = needed if needed > wanted else wanted
-    return int(min(wanted, _MOST_NODES))
+    return int(min(wanted, _MOST_NODES + 1))
 
 
 @compiled
-def integrate(work: Floats, tau: float, kappa: float) -> None:
+def integrate(work: Floats, tau: float, kappa: float) -> bool:
+    """False if the integrals cannot be vouched for, which takes absurd parameters."""
+    if not (abs(kappa) < _LARGEST_KAPPA and 0 < tau < _LARGEST_TAU):
+        return False
     precision = 1 / tau**2
     _first_range(work, tau, kappa)
     for _ in range(_MAX_ZOOMS):
         if _zoom(work, precision, kappa):
             break
     nodes = _nodes_needed(work, kappa)
+    if nodes > _MOST_NODES:
+        return False
     _lay_grid(work, nodes, kappa)
     for at in range(E_M, _TOTAL + LANES):
         work[at] = 0.0
@@ -172,6 +178,7 @@ def integrate(work: Floats, tau: float, kappa: float) -> None:
     for at in range(LANES):
         area = work[_TOTAL + at] * work[_STEP + at] / (tau * math.sqrt(2 * math.pi))
         work[LOG_INTEGRAL + at] = work[_PEAK + at] + np.log(area)
+    return True
 
 
 @compiled
@@ -200,7 +207,8 @@ def multiplicative(
         for at in range(count, LANES):  # Spare lanes repeat the first, so need no more nodes.
             for row in (N, A, B, C):
                 work[row + at] = work[row]
-        integrate(work, tau, kappa)
+        if not integrate(work, tau, kappa):  # The samplers count this as a divergence.
+            return Likelihood(np.nan, by_disutility, np.zeros_like(expected), by_spreads, effects)
         for at in range(count):
             n, vm, vmm = work[N + at], work[E_VM + at], work[E_VMM + at]
             log += work[LOG_INTEGRAL + at]

@@ -12,15 +12,25 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
+from models.control import ModelFailure
 from models.inference.density import Density
 from models.inference.quantile_map import KNOTS, fit_quantile_maps, tabulate
 from models.inference.spread import from_line, log_prior
 from models.valuation.data import FAMILY, Data
 from schemas.results import Floats
 
-_MAX_ROUNDS = 6
+ADVICE = (
+    'With few respondents, narrower priors or "error_sd": "constant" usually help. Values that '
+    "follow a formula exactly, with no error, cannot be fitted."
+)
+_MAX_ROUNDS, _AVERAGING_ROUNDS = 6, 12
+_FEW_RESPONDENTS, _FEW_COORDINATES = 60, 300
 _DIFFERENCE = 0.05
 """The step, in approximate posterior SDs, between gradients that give the curvature."""
+_ROUGH_SIGMA_GP = 0.1
+_TETHER = 0.6
+"""The SD of a pull on log sigma, log tau and kappa towards their rough values, in the search for
+the mode alone. Without it a tiny survey's mode can lie in the neck of a funnel."""
 _MEDIAN_PIECE = 1 + len(KNOTS) // 2
 
 
@@ -38,9 +48,12 @@ class _Normal:
         """From the mean and a root of the covariance at one sigma_gp. The process lies last."""
         loose, rotation = np.linalg.eigh(root[-process:].T @ root[-process:])
         loose[:-process] = 0
-        loose = loose.clip(0, sigma_gp**2)
         axes = root @ rotation
-        return cls(axes, np.linalg.solve(axes, mean), 1 - loose / sigma_gp**2, loose)
+        centre = np.linalg.solve(axes, mean)
+        # Where the likelihood slopes but hardly curves, it would seem to favour a huge sigma_gp.
+        least_firm = np.minimum(0.5, centre**2 / (9 + centre**2))
+        loose = loose.clip(0, (1 - least_firm) * sigma_gp**2)
+        return cls(axes, centre, 1 - loose / sigma_gp**2, loose)
 
     def at(self, sigma_gp: float) -> tuple[Floats, Floats]:
         precision = self.firm + self.loose / sigma_gp**2
@@ -61,20 +74,52 @@ class _Normal:
 
 
 def transported_density(data: Data, between: Callable[[], None]) -> Density:
-    """Alternates between the mode and curvature given sigma_gp, and sigma_gp's median."""
+    """Alternates between the normal given sigma_gp, and sigma_gp's median."""
     process, shape = data.root.shape[1], data.spread_shapes[0]
-    normal = _rough_normal(data)
-    for _ in range(_MAX_ROUNDS):
+    normal, rng = _rough_normal(data), np.random.default_rng(0)
+    rough_scalars = normal.at(_ROUGH_SIGMA_GP)[0][:3]
+    small = len(data.covariates) < _FEW_RESPONDENTS and len(normal.centre) < _FEW_COORDINATES
+    for _ in range(_AVERAGING_ROUNDS if small else _MAX_ROUNDS):
         sigma_gp_map = normal.sigma_gp_map(shape, process)
         sigma_gp = from_line(sigma_gp_map[0, _MEDIAN_PIECE], shape)[0]
-        mode, curvature = _mode_and_curvature(_bind(data, normal, sigma_gp_map), between)
-        values, vectors = np.linalg.eigh(curvature)
-        values = np.abs(values).clip(1e-2, 1e6)
         mean, root = normal.at(sigma_gp)
-        normal = _Normal.of(mean + root @ mode, root @ vectors / np.sqrt(values), sigma_gp, process)
-        if np.abs(np.log(values)).max() < 0.5 and np.abs(mode).max() < 1:
+        density = _bind(data, normal, sigma_gp_map)
+        if small:
+            move, curvature = _averaged_step(density, rng, between)
+        else:
+            tether = (mean[:3] - rough_scalars) / _TETHER, root[:3] / _TETHER
+            move, curvature = _mode_and_curvature(density, tether, between)
+        values, vectors = np.linalg.eigh(curvature)
+        values = np.abs(values).clip(0.05, 1e6)
+        normal = _Normal.of(mean + root @ move, root @ vectors / np.sqrt(values), sigma_gp, process)
+        if np.abs(np.log(values)).max() < 0.5 and np.abs(move).max() < (0.15 if small else 1):
             break
     return _bind(data, normal, normal.sigma_gp_map(shape, process))
+
+
+def _averaged_step(
+    density: Density, rng: np.random.Generator, between: Callable[[], None]
+) -> tuple[Floats, Floats]:
+    """A damped Newton step on the slope and curvature averaged over the present normal.
+
+    That finds the bulk of a small survey's posterior, from which its mode can lie far.
+    """
+    between()
+    size = density.size - 1
+    half = rng.standard_normal((2 * size + 10, size))
+    points = np.vstack([half, -half])
+    found = [density(np.r_[0.0, z]) for z in points]
+    slopes = np.array([gradient[1:] for _, gradient, _ in found])
+    steepness = np.nan_to_num(np.abs(slopes).max(axis=1), nan=np.inf, posinf=np.inf)
+    tame = steepness.argsort()[: len(points) * 19 // 20]
+    if not np.isfinite(steepness[tame]).all():
+        return np.zeros(size), 4 * np.eye(size)
+    design = np.column_stack([np.ones(len(tame)), points[tame]])
+    fitted = np.linalg.solve(design.T @ design, design.T @ slopes[tame])
+    values, vectors = np.linalg.eigh(-(fitted[1:] + fitted[1:].T) / 2)
+    values = 0.5 + 0.5 * np.abs(values)
+    move = 0.5 * vectors @ (fitted[0] @ vectors / values)
+    return move, vectors * values @ vectors.T
 
 
 def _bind(data: Data, normal: _Normal, sigma_gp_map: Floats) -> Density:
@@ -83,16 +128,23 @@ def _bind(data: Data, normal: _Normal, sigma_gp_map: Floats) -> Density:
     return Density(FAMILY, bound, size=size, kept=size)
 
 
-def _mode_and_curvature(density: Density, between: Callable[[], None]) -> tuple[Floats, Floats]:
-    """In z, with sigma_gp held at its median."""
+def _mode_and_curvature(
+    density: Density, tether: tuple[Floats, Floats], between: Callable[[], None]
+) -> tuple[Floats, Floats]:
+    """In z, with sigma_gp held at its median. The tether's stretch is linear in z."""
+    size = density.size - 1
+    at_start = density(np.zeros(density.size))[0]
+    if not np.isfinite(at_start):
+        raise ModelFailure("not_converged", f"The fit found nowhere to start from. {ADVICE}")
 
     def descent(z: Floats) -> tuple[float, Floats]:
         between()
         logp, gradient, _ = density(np.r_[0.0, z])
-        usable = np.isfinite(logp) and np.isfinite(gradient).all()
-        return (-logp, -gradient[1:]) if usable else (1e30, np.zeros_like(z))
+        stretch = tether[0] + tether[1] @ z
+        if not (np.isfinite(logp) and np.isfinite(gradient).all()):
+            return 1e3 + z @ z, 2 * z  # Mild enough for a line search to step back from.
+        return at_start - logp + stretch @ stretch / 2, stretch @ tether[1] - gradient[1:]
 
-    size = density.size - 1
     options = {"gtol": 0.03, "ftol": 0, "maxiter": 200, "maxcor": 30}
     mode = minimize(descent, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x
     slopes = np.array([descent(mode + step)[1] for step in _DIFFERENCE * np.eye(size)])
@@ -107,7 +159,7 @@ def _rough_normal(data: Data) -> _Normal:
     counts = np.bincount(data.cell, minlength=countries * states).reshape(countries, states)
     totals = np.bincount(data.cell, data.loss, countries * states).reshape(countries, states)
     spread = data.loss - (totals / np.maximum(counts, 1)).ravel()[data.cell]
-    sigma, tau, sigma_gp = max(0.7 * spread.std(), 0.1 * data.loss.std()), 0.3, 0.1
+    sigma, tau, sigma_gp = max(0.7 * spread.std(), 0.1 * data.loss.std()), 0.3, _ROUGH_SIGMA_GP
 
     mean, sd, shift_sd = data.decrement_prior
     averaging = np.full((countries, countries), 1 / countries)

@@ -6,7 +6,6 @@ import numpy as np
 
 from models.valuation.process import Process
 from schemas.results import Floats, Ints
-from schemas.valuation.systems import FULL_HEALTH
 from schemas.valuation.trend import Trend
 
 
@@ -65,7 +64,7 @@ class ValueSet:
             values, vectors = np.linalg.eigh(covariance)
             root = vectors * np.sqrt(np.where(values > 1e-12, values, 0)) @ vectors.T
             noise = root @ rng.standard_normal(deviations.shape)
+            noise[np.diag(covariance) == 0] = 0
             deviations = weights @ self.deviations + self.sigma_gp * noise
-            deviations[shares @ (states != FULL_HEALTH) == 0] = 0
         rows = zip(groups, design[:, None], deviations, strict=True)
         return np.vstack([self.combine(*row) for row in rows])

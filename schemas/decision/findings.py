@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from schemas.faults import MAX_ALIKE, Faults, Loc
+from schemas.faults import MAX_ALIKE, Faults, InvalidSpec, Loc
 from schemas.results import Notice
 from schemas.validation.wording import nearest, suggestion
 
@@ -24,6 +24,13 @@ class Findings:
         if (loc, gist or message) not in self._said:
             self._said.add((loc, gist or message))
             self.faults.add(loc, self.context + message)
+
+    def adopt(self, loc: Loc, error: InvalidSpec) -> None:
+        """The faults of a table or other part that lies at `loc`, with their rows."""
+        self.count += 1
+        if (loc, str(error)) not in self._said:
+            self._said.add((loc, str(error)))
+            self.faults.adopt(loc, error)
 
     def warn(self, code: str, message: str) -> None:
         if (code, message) not in self._said:

@@ -8,13 +8,14 @@ from schemas.base import Strict
 from schemas.decision.expression import Formula
 from schemas.decision.joint import Dirichlet, Joint, MultivariateNormal
 from schemas.distributions import UNIVARIATE, Univariate
+from schemas.valuation.request import UtilityRequest
 
 type Summary = Literal["mean", "predictive", "study", "shrunken", "distribution"]
 SUMMARIES = list(get_args(Summary.__value__))
 
 
-class FromSource(Strict):
-    """A relative effect of a meta-analysis, or any `quantity` of any job's draws."""
+class FromSource(UtilityRequest):
+    """An effect of a meta-analysis, a valuation's utility, or any `quantity` of a job's draws."""
 
     source: str
     treatment: str | None = None
@@ -35,9 +36,9 @@ class FromSource(Strict):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if (self.treatment is None) == (self.quantity is None):
-            raise ValueError("Give either a treatment or a quantity.")
-        if self.quantity is not None and (self.versus or self.summary or self.at):
+        if [self.treatment, self.quantity, self.state, self.states].count(None) != 3:
+            raise ValueError("Give either a treatment or a quantity, or else a state or states.")
+        if self.treatment is None and (self.versus or self.summary or self.at):
             raise ValueError("versus, summary and at go with a treatment, not with a quantity.")
         if (self.summary in ("study", "shrunken")) != (self.study is not None):
             raise ValueError('The summaries study and shrunken, and no others, need a "study".')

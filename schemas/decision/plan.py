@@ -11,6 +11,8 @@ from schemas.decision.structure import Node
 from schemas.distributions import Distribution
 from schemas.meta_analysis.network import Network
 from schemas.results import Floats
+from schemas.valuation.check import Valuation
+from schemas.valuation.request import MeanUtility
 
 BASE_SCENARIO = "base"
 ROOT = "model"
@@ -27,6 +29,16 @@ class Column:
     need: str
     """The job's key in `Checked.needs`."""
     quantity: str
+
+
+@dataclass(frozen=True, eq=False)
+class Utility:
+    source: str
+    need: str
+    valuation: Valuation
+    together: list[MeanUtility]
+    """All that the decision asks of this source, which are drawn jointly."""
+    place: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +67,7 @@ class Input:
 
     label: str
     """Its name in results: `name[subgroup]` if it is a subgroup's own."""
-    origin: Distribution | Component | Column | Contrast
+    origin: Distribution | Component | Column | Contrast | Utility
     base: float | None = None
 
     @property

@@ -5,12 +5,13 @@ import numpy as np
 from schemas.appraisal.columns import COST, EFFECT, HETEROGENEITY, PARAMETER
 from schemas.decision.findings import Findings
 from schemas.decision.parameters import SUMMARIES, FromSource
-from schemas.decision.plan import Column, Contrast
+from schemas.decision.plan import Column, Contrast, Utility
 from schemas.decision.sources import Source, Supply
-from schemas.faults import Loc
-from schemas.meta_analysis import names
-from schemas.meta_analysis.spec import Evidence, MetaAnalysisSpec
-from schemas.tables import RowsTable
+from schemas.faults import InvalidSpec, Loc
+from schemas.meta_analysis.quantities import stored_quantities
+from schemas.meta_analysis.spec import MetaAnalysisSpec
+from schemas.valuation.check import Valuation
+from schemas.valuation.request import MeanUtility, as_state, mean_utility
 
 
 class Quantities:
@@ -18,11 +19,16 @@ class Quantities:
         self._supply = supply
         self._findings = findings
         self._subsets: dict[tuple[Source, tuple[str, ...], bool], Source | None] = {}
+        self._utilities: dict[tuple[str, str], list[MeanUtility]] = {}
 
     def find(
         self, asked: FromSource, source: Source, label: str, loc: Loc
-    ) -> Column | Contrast | None:
+    ) -> Column | Contrast | Utility | None:
         """None after a fault. `label` tells the source from those that are independent of it."""
+        if isinstance(source.checked.data, Valuation):
+            asked = as_state(asked, source.checked.data.study)
+        if asked.state is not None or asked.states is not None:
+            return self._utility(asked, source, label, loc)
         if asked.quantity is not None:
             if not self._has(source, asked.quantity, (*loc, "quantity")):
                 return None
@@ -34,6 +40,23 @@ class Quantities:
             )
             return None
         return self._contrast(asked, source, label, loc)
+
+    def _utility(self, asked: FromSource, source: Source, label: str, loc: Loc) -> Utility | None:
+        valuation = source.checked.data
+        if not isinstance(valuation, Valuation):
+            kind = source.checked.spec.kind
+            self._findings.fault(loc, f"{asked.source!r} is a {kind}, which has no health states.")
+            return None
+        try:
+            wanted = mean_utility(asked, valuation)
+        except InvalidSpec as error:
+            self._findings.adopt(loc, error)
+            return None
+        need = self._supply.need(source, label, loc)
+        together = self._utilities.setdefault((label, need), [])
+        if wanted not in together:
+            together.append(wanted)
+        return Utility(label, need, valuation, together, together.index(wanted))
 
     def _contrast(self, asked: FromSource, source: Source, label: str, loc: Loc) -> Contrast | None:
         findings, earlier = self._findings, self._findings.count
@@ -85,16 +108,7 @@ class Quantities:
         spec: MetaAnalysisSpec = source.checked.spec
         network, studies = source.checked.data.network, asked.studies()
         arms = np.concatenate([network.arms_of(study) for study in studies])
-        rows = [
-            {
-                "study": network.studies[network.study[arm]],
-                "treatment": network.treatments[network.treatment[arm]],
-                "events": int(network.events[arm]),
-                "n": int(network.n[arm]),
-            }
-            for arm in arms
-        ]
-        present = {row["treatment"] for row in rows}
+        present = {network.treatments[code] for code in network.treatment[arms]}
         if not present.issuperset(compared):
             self._findings.fault(
                 (*loc, "study"),
@@ -105,7 +119,9 @@ class Quantities:
         own_priors = {
             name: each for name, each in spec.priors.treatments.items() if name in present
         }
-        if spec.reference not in present and (own_priors or spec.priors.effect.mean):
+        if spec.reference not in present and (
+            own_priors or (spec.priors.effect and spec.priors.effect.mean)
+        ):
             self._findings.fault(
                 (*loc, "study"),
                 f"The source's priors are for effects against {spec.reference!r}, which {studies} "
@@ -117,51 +133,33 @@ class Quantities:
             tau = spec.priors.tau if asked.predictive else None
             update: dict[str, object] = {
                 "name": None,
-                "data": RowsTable(rows),
-                "columns": {},
                 "effects": "random" if asked.predictive else "fixed",
                 "reference": spec.reference if spec.reference in present else None,
-                "better": None,
                 "priors": spec.priors.model_copy(update={"tau": tau, "treatments": own_priors}),
             }
-            self._subsets[key] = self._supply.check(spec.model_copy(update=update), (*loc, "study"))
+            alone = source.checked.data.restricted(studies).model_copy(update=update)
+            self._subsets[key] = self._supply.check(alone, (*loc, "study"))
         return self._subsets[key]
 
     def _has(self, source: Source, quantity: str, loc: Loc) -> bool:
         """Where a kind's columns are not known beforehand, the run looks for the quantity."""
         read = source.checked.read
         if isinstance(source.checked.spec, MetaAnalysisSpec):
-            bounded = _bounded(source.checked.data, source.checked.spec.effects == "random")
-            if not bounded.get(quantity, True):
+            evidence = source.checked.data
+            unbounded = dict(stored_quantities(evidence, evidence.left_by_priors))
+            if unbounded.get(quantity):
                 self._findings.fault(
                     loc,
                     f"The data do not bound {quantity} (arms with no events, or only events), so "
                     "a vague prior would decide it.",
                 )
                 return False
-            return self._findings.member(loc, quantity, bounded, "quantity")
+            return self._findings.member(loc, quantity, unbounded, "quantity")
+        if isinstance(source.checked.spec, MultiOutcomeSpec):
+            stored = source.checked.data.quantities.stored
+            return self._findings.member(loc, quantity, stored, "quantity")
         if "strategies" in read and not quantity.startswith(HETEROGENEITY):
             columns = [prefix + name for prefix in (COST, EFFECT) for name in read["strategies"]]
             columns += [PARAMETER + name for name in read["parameters"]]
             return self._findings.member(loc, quantity, columns, "quantity")
         return True
-
-
-def _bounded(evidence: Evidence, random: bool) -> dict[str, bool]:
-    """Each column of a meta-analysis's draws, and whether more than a vague prior decides it."""
-    network, blocks = evidence.network, evidence.informed_blocks
-    of_arm = blocks[network.treatment]
-    of_first = of_arm[network.first_arms]
-    columns = {
-        names.effect(name): evidence.why_unusable(name, network.treatments[0]) is None
-        for name in network.treatments[1:]
-    }
-    apart = np.bincount(network.study, of_arm != blocks[len(network.treatments) + network.study])
-    columns |= {
-        names.baseline(name): not count for name, count in zip(network.studies, apart, strict=True)
-    }
-    if random:
-        held = (of_arm == of_first[network.study]).tolist()
-        arms = zip(network.study_effect_names, held, strict=True)
-        columns |= {names.TAU: True} | {name: bounded for name, bounded in arms if name}
-    return columns

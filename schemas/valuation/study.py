@@ -14,7 +14,8 @@ from schemas.valuation.systems import FULL_HEALTH, System
 from schemas.valuation.trend import Trend
 
 STORED_WHOLE = 500
-"""Up to this many reported states, the draws hold them all."""
+"""Up to this many reported states, the draws hold them all. Stored draws are read by this rule, so
+it must never rise."""
 
 
 @dataclass(frozen=True)
