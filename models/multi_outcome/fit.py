@@ -20,6 +20,8 @@ ADVICE = (
     "Mappings are ratios of effects, so weak effects leave them ill defined: informative "
     "priors.mappings or priors.cv, fixed mappings or fewer instruments may help."
 )
+_VISITS_AN_ENTRY = 4
+"""Of the studies' precision matrices, in one gradient."""
 
 
 def fit(
@@ -33,7 +35,9 @@ def fit(
         density = transported_density(design, partial(control.report, "approximating", 0.0))
     contrasts, weights = _contrasts(quantities)
     report = partial(_report, design, quantities, np.random.default_rng([spec.seed, 1]))
-    target = Target(density, report, (*quantities.stored, *contrasts), weights, advice=ADVICE)
+    visits = _VISITS_AN_ENTRY * len(design.blocks.precision)
+    every_name = (*quantities.stored, *contrasts)
+    target = Target(density, report, every_name, weights, advice=ADVICE, rows=visits)
     return design, sample(target, spec.sampling, spec.seed, control)
 
 
@@ -47,7 +51,8 @@ def _contrasts(quantities: names.Quantities) -> tuple[list[str], Floats]:
         for versus, treatment in pairs
         for outcome in outcomes
     ]
-    return labels, np.kron(each[pairs[:, 1]] - each[pairs[:, 0]], np.eye(len(outcomes)))
+    weights = np.kron(each[pairs[:, 1]] - each[pairs[:, 0]], np.eye(len(outcomes)))
+    return labels, np.asarray(weights, np.float64)
 
 
 def _report(

@@ -83,7 +83,9 @@ def natural_model(data: Data) -> tuple[pm.Model, list[Tensor]]:
 
 def _spread(z: Tensor, quantile_map: Tensor, shape: Tensor) -> tuple[Tensor, Tensor, Place]:
     piece, distance = locate(z)
-    x, log_slope = apply_quantile_map(*(quantile_map[part, piece] for part in range(3)), distance)
+    x, log_slope = apply_quantile_map(
+        quantile_map[0, piece], quantile_map[1, piece], quantile_map[2, piece], distance
+    )
     value, log_jacobian = from_line(x, shape, pt)
     return value, log_slope + log_jacobian, (piece, distance)
 
