@@ -1,5 +1,6 @@
 """The production roles and upkeep."""
 
+import logging
 import os
 import signal
 import threading
@@ -9,6 +10,8 @@ from cli.common import INVALID, cores, opened, read_settings, say, stop
 from jobs.logs import start_logging
 from jobs.settings import Settings
 from store import revision
+
+log = logging.getLogger(__name__)
 
 
 def _broker_url(settings: Settings) -> str:
@@ -23,8 +26,8 @@ def work(concurrency: int | None) -> None:
     settings = read_settings()
     broker_url = _broker_url(settings)
     with opened(settings):
-        start_logging()
-    say("Loading the models; the worker then takes jobs.")
+        start_logging(settings.log_level)
+    log.info("Loading the models; the worker then takes jobs")
     name = f"htafit-{os.urandom(6).hex()}@worker"
     raise SystemExit(celery_worker.work(settings, broker_url, concurrency or cores(), name))
 
@@ -36,12 +39,12 @@ def schedule() -> None:
     settings = read_settings()
     broker = RedisBroker(_broker_url(settings))
     with opened(settings) as database:
-        start_logging()
+        start_logging(settings.log_level)
         stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
-        say("The scheduler is running.")
-        keep_sweeping(database, broker, settings.lease_seconds, stopping)
+        log.info("The scheduler is running")
+        keep_sweeping(database, broker, settings, stopping)
 
 
 def migrate() -> None:
@@ -51,10 +54,9 @@ def migrate() -> None:
 
 
 def warm() -> None:
-    from schemas.kinds import KINDS
     from workers import run
 
-    for kind in KINDS:
+    for kind in read_settings().warm_kinds:
         start = time.monotonic()
         run.warm(kind)
         say(f"{kind}: ready in {time.monotonic() - start:.1f} s")

@@ -48,7 +48,7 @@ def serve(host: str, port: int, workers: int | None, warm: bool) -> None:
     settings = read_settings()
     if settings.broker_url is not None and workers:
         stop("With HTAFIT_BROKER_URL set, `htafit worker` runs jobs: use --workers 0.", INVALID)
-    start_logging()
+    start_logging(settings.log_level)
     with opened(settings, check=False) as database:
         _prepare(database, host)
         listener = _listen(host, port)
@@ -108,7 +108,7 @@ def _broker(
 
     stopping = threading.Event()
     with LocalPool(settings, database, size, watcher.wake, warm=warm) as pool:
-        sweeping = (database, pool, settings.lease_seconds, stopping)
+        sweeping = (database, pool, settings, stopping)
         threading.Thread(target=keep_sweeping, args=sweeping, daemon=True).start()
         try:
             yield pool

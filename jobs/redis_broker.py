@@ -11,6 +11,7 @@ from jobs.broker import BrokerStatus, WorkerStatus
 from schemas.base import MAX_SECONDS
 
 TASK = "htafit.run_job"
+QUEUE = "htafit"
 STATUS_COMMAND = "htafit_status"
 # Redis hands out again any message that stays unacknowledged for this long.
 TRANSPORT = {"visibility_timeout": MAX_SECONDS + 3600}
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 def celery_app(url: str) -> Celery:
     app = Celery("htafit", broker=url, set_as_current=False)
     app.conf.update(
-        task_default_queue="htafit",
+        task_default_queue=QUEUE,
         control_exchange="htafit",
         task_ignore_result=True,
         accept_content=["json"],
@@ -43,12 +44,21 @@ class RedisBroker:
 
     def publish(self, job_ids: Sequence[str]) -> bool:
         try:
-            for job_id in job_ids:
-                self._app.send_task(TASK, args=[job_id], ignore_result=True, retry=False)
+            for _ in job_ids:
+                self._app.send_task(TASK, ignore_result=True, retry=False)
         except (KombuError, RedisError, OSError) as error:
             log.warning("Could not publish; the sweeper will try again: %s", error)
             return False
         return True
+
+    def backlog(self) -> int | None:
+        try:
+            with self._app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+                return connection.default_channel.client.llen(QUEUE)
+        except (KombuError, RedisError, OSError) as error:
+            log.warning("Redis is unreachable: %s", error)
+            return None
 
     def status(self) -> BrokerStatus:
         try:

@@ -1,12 +1,14 @@
 """What an operator can set, as `HTAFIT_*` variables."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL
 
+from schemas.kinds import KINDS
 from store.database import Database
 
 
@@ -19,7 +21,24 @@ class Settings(BaseSettings):
     database_url: str | None = Field(None, repr=False)
     broker_url: str | None = Field(None, repr=False)
     lease_seconds: float = Field(30, ge=1, le=3600)
+    drain_seconds: float = Field(8, ge=0, le=86_400)
+    short_job_seconds: float = Field(10, ge=0, le=3600)
     max_body_bytes: int = Field(512 << 20, gt=0)
+    max_queued_jobs: int = Field(20_000, gt=0)
+    max_requests_per_minute: int = Field(120_000, gt=0)
+    max_job_memory_bytes: int = Field(8 << 30, gt=0)
+    retention_days: float | None = Field(None, gt=0, allow_inf_nan=False)
+    warm_kinds: Annotated[tuple[str, ...], NoDecode] = tuple(KINDS)
+    log_level: Literal["info", "warning", "error"] = "info"
+    heartbeat_file: Path | None = None
+
+    @field_validator("warm_kinds", mode="before")
+    @classmethod
+    def _known_kinds(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
+        kinds = tuple(given.replace(",", " ").split()) if isinstance(given, str) else given
+        if not set(kinds) <= KINDS.keys():
+            raise ValueError(f"must be some of {','.join(KINDS)}")
+        return kinds
 
     @field_validator("database_url")
     @classmethod
@@ -35,9 +54,14 @@ class Settings(BaseSettings):
             raise ValueError("must start with redis:// or rediss://")
         return url
 
+    def beat(self) -> None:
+        """Tell a container's health check that this role is at work."""
+        if self.heartbeat_file is not None:
+            self.heartbeat_file.touch()
+
     def open_database(self) -> Database:
         if self.database_url is not None:
-            return Database(self.database_url)
+            return Database(self.database_url, frozen_seconds=self.lease_seconds)
         folder = self.data_dir.expanduser().resolve()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = folder / "htafit.sqlite"

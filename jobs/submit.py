@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from schemas.base import Checked, FindJob, Spec
 from schemas.faults import Fault, InvalidSpec
 from schemas.kinds import check_spec, parse_spec
-from store import jobs, lifecycle, specs
+from store import counts, jobs, lifecycle, specs
 from store.database import Database, lock_workspace
 from store.jobs import Job
 
@@ -53,9 +53,14 @@ def job_finder(database: Database, workspace: str) -> FindJob:
 
 
 def submit(
-    database: Database, workspace: str, document: Any, idempotency: Idempotency | None = None
+    database: Database,
+    workspace: str,
+    document: Any,
+    idempotency: Idempotency | None = None,
+    *,
+    max_queued: int | None = None,
 ) -> Submitted:
-    """Raises `InvalidSpec` or `KeyReused`, and then stores nothing."""
+    """Raises `InvalidSpec`, `KeyReused` or `QueueFull`, and then stores nothing."""
     if idempotency is not None:
         with database.read() as connection:
             if earlier := _earlier(connection, workspace, idempotency):
@@ -66,6 +71,8 @@ def submit(
         lock_workspace(connection, workspace)
         if idempotency is not None and (earlier := _earlier(connection, workspace, idempotency)):
             return earlier
+        if max_queued is not None:
+            counts.require_room(connection, workspace=workspace, more=len(plans), limit=max_queued)
         return _queue(connection, workspace, plans, idempotency)
 
 

@@ -2,53 +2,68 @@
 
 import logging
 import threading
-from collections.abc import Iterable
 from contextlib import suppress
-from itertools import batched
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from jobs.broker import Broker
+from jobs.retention import delete_old_jobs
+from jobs.settings import Settings
 from store import lifecycle
 from store.database import Database
 from store.jobs import Job
 
+MAX_PUBLISHED = 2000
+
 log = logging.getLogger(__name__)
 
 
-def take_back(database: Database, held: Iterable[Job], *, lost: bool) -> None:
-    for job in held:
-        with suppress(lifecycle.FencedOut), database.write() as connection:
-            lifecycle.requeue(connection, job, lost=lost)
-            log.warning("Job %s was taken from its worker in attempt %d", job.id, job.attempt)
+def _requeue(connection: Connection, job: Job, *, lost: bool) -> None:
+    lifecycle.requeue(connection, job, lost=lost)
+    log.warning("Took a job from its worker", extra={"job_id": job.id, "attempt": job.attempt})
+
+
+def take_back_from(database: Database, worker: str, *, lost: bool) -> None:
+    """For a worker that is known to be dead, so there is no need to wait for its lease."""
+    try:
+        with database.read() as connection:
+            held = lifecycle.held_by(connection, worker=worker)
+        for job in held:
+            with suppress(lifecycle.FencedOut), database.write() as connection:
+                _requeue(connection, job, lost=lost)
+    except SQLAlchemyError as error:
+        log.warning("The job of worker %s is left to the scheduler: %s", worker, error)
 
 
 def requeue_expired(database: Database) -> None:
     with database.read() as connection:
         expired = lifecycle.expired(connection)
-    take_back(database, expired, lost=True)
+    for job in expired:
+        with suppress(lifecycle.FencedOut), database.write() as connection:
+            if lifecycle.is_expired(connection, job):  # Its worker may have renewed it since.
+                _requeue(connection, job, lost=True)
 
 
-def sweep(database: Database, broker: Broker, *, overdue_only: bool = True) -> None:
+def sweep(database: Database, broker: Broker) -> None:
+    """Publish only the messages that are missing, so that a backlog never floods the broker."""
     requeue_expired(database)
     with database.read() as connection:
-        ready = lifecycle.ready(connection, overdue_only=overdue_only)
-    for job_ids in batched(ready, 500):
-        if not broker.publish(job_ids):
-            return
-        with database.write() as connection:
-            lifecycle.note_published(connection, job_ids=job_ids)
+        ready = lifecycle.ready(connection)
+    if ready and (backlog := broker.backlog()) is not None:
+        broker.publish(ready[backlog:][:MAX_PUBLISHED])
 
 
 def keep_sweeping(
-    database: Database, broker: Broker, lease_seconds: float, stop: threading.Event
+    database: Database, broker: Broker, settings: Settings, stop: threading.Event
 ) -> None:
-    """The first sweep publishes all that is queued, as a new broker knows of nothing."""
-    started = False
     while not stop.is_set():
         try:
-            sweep(database, broker, overdue_only=started)
-            started = True
+            sweep(database, broker)
+            delete_old_jobs(database, settings.retention_days)
+            settings.beat()
         except SQLAlchemyError as error:
             log.warning("Could not sweep: %s", error)
-        stop.wait(min(5, lease_seconds / 4))
+        except Exception:  # Without this loop, lost jobs would never end.
+            log.exception("Could not sweep")
+        stop.wait(min(5, settings.lease_seconds / 4))

@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from service import health_routes, job_routes, result_routes
 from service.context import Gateway
+from service.observed import Observed
 from service.openapi import describe
 from service.problems import answer_with_problems
 
@@ -41,5 +42,6 @@ def create_app(gateway: Gateway) -> FastAPI:
     for routes in (job_routes, result_routes, health_routes):
         app.include_router(routes.router)
     answer_with_problems(app)
+    app.add_middleware(Observed, metrics=gateway.metrics)
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app

@@ -9,7 +9,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 
 from jobs import documents
-from jobs.submit import Idempotency, job_finder, submit
+from jobs.submit import Idempotency, job_finder
 from schemas.kinds import check_spec
 from service.context import Authorised, Reader, no_such_job
 from service.lookups import look_up
@@ -49,11 +49,10 @@ async def submit_job(
         document, digest = documents.parse(body)
         body.clear()
         idempotency = Idempotency(idempotency_key, digest) if idempotency_key else None
-        submitted = submit(gateway.database, caller.workspace, document, idempotency)
-        gateway.broker.publish(submitted.ready)
-        return submitted.job
+        return caller.submit(document, idempotency)
 
     job = Job.of(await to_thread.run_sync(queue, limiter=gateway.checkers))
+    request.state.job_id = job.id
     response.headers["Location"] = job.links["self"]
     return job
 
@@ -128,4 +127,5 @@ def delete_job(caller: Authorised, job_id: str) -> None:
     with caller.gateway.database.write() as connection:
         if not jobs.remove(connection, workspace=caller.workspace, job_id=job_id):
             raise no_such_job()
+    caller.gateway.database.forget_deleted()
     caller.gateway.watcher.wake()

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from jobs.documents import MalformedJson
 from jobs.submit import KeyReused
 from schemas.faults import Fault, InvalidSpec
+from store.counts import QueueFull
 from store.jobs import JobInUse
 from store.results import ResultGone
 from store.revision import WrongRevision
@@ -47,10 +48,16 @@ def _faults(status: int, faults: list[Fault]) -> Response:
     return _respond(status, faults[0].message + others, errors=faults)
 
 
-_AWAY = (exc.OperationalError, exc.InterfaceError, exc.ProgrammingError, exc.TimeoutError)
+_AWAY = (
+    exc.OperationalError,
+    exc.InterfaceError,
+    exc.InternalError,
+    exc.ProgrammingError,
+    exc.TimeoutError,
+)
 _EXPECTED = (
     *(HTTPException, InvalidSpec, RequestValidationError, KeyReused, JobInUse, ResultGone),
-    *(WrongRevision, ClientDisconnect, *_AWAY),
+    *(QueueFull, WrongRevision, ClientDisconnect, *_AWAY),
 )
 
 
@@ -67,19 +74,22 @@ async def _handle(_: Request, error: Exception) -> Response:
             return _faults(422, [Fault(loc=("header", "Idempotency-Key"), message=str(error))])
         case JobInUse():
             return _respond(409, str(error), jobs=error.users)
+        case QueueFull():
+            return _respond(429, str(error), {"Retry-After": "10"})
         case ResultGone():
             return _respond(404, "The job has been deleted.")
         case WrongRevision():
             return _respond(503, str(error))
         case ClientDisconnect():
             return _respond(400, "The body was cut short.")
-    if isinstance(error, _AWAY):
-        log.warning("The database is unavailable: %s", error)
-        return _respond(503, "The database is unreachable or not migrated.", {"Retry-After": "5"})
-    # Starlette raises the error again once this is sent, and the server logs it.
-    return _respond(500, "A fault in htafit stopped the request. The server's log has it.")
+    log.warning("The database is unavailable: %s", error)
+    return _respond(503, "The database is unreachable or not migrated.", {"Retry-After": "5"})
+
+
+def internal_error(request_id: str) -> Response:
+    return _respond(500, f"A fault in htafit stopped the request. The log has it as {request_id}.")
 
 
 def answer_with_problems(app: FastAPI) -> None:
-    for kind in (*_EXPECTED, Exception):
+    for kind in _EXPECTED:
         app.add_exception_handler(kind, _handle)

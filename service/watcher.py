@@ -27,6 +27,10 @@ class Watcher:
         self._watching = asyncio.Event()
         self._closed = False
 
+    @property
+    def waiting(self) -> int:
+        return len(self._waiters)
+
     def wake(self) -> None:
         """Some job may have ended. Any thread may call this."""
         if self._loop is not None and self._waiters:

@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import orjson
@@ -13,6 +14,14 @@ from sqlalchemy.sql.functions import FunctionElement
 
 ENDED_CHANNEL = "htafit_job_ended"
 LOCK_WAIT_SECONDS = 60
+# A server that vanished without closing its connections is noticed in half a minute.
+POSTGRESQL_OPTIONS: dict[str, Any] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
 class Now(FunctionElement[float]):
@@ -35,7 +44,7 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 class Database:
     """Connects on first use. A forked process needs one of its own."""
 
-    def __init__(self, url: str | URL) -> None:
+    def __init__(self, url: str | URL, *, frozen_seconds: float = 30) -> None:
         self.url = make_url(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         if not self.is_sqlite:
@@ -44,9 +53,7 @@ class Database:
             self.url,
             # Reads are single statements; `write` opens its own transaction.
             isolation_level="AUTOCOMMIT",
-            connect_args=(
-                {"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else {"connect_timeout": 5}
-            ),
+            connect_args=({"timeout": LOCK_WAIT_SECONDS} if self.is_sqlite else POSTGRESQL_OPTIONS),
             pool_size=8,
             # On SQLite the event loop reads too, and must never wait for a connection.
             max_overflow=-1 if self.is_sqlite else 16,
@@ -58,7 +65,9 @@ class Database:
             hide_parameters=True,
         )
         event.listen(
-            self.engine, "connect", _set_up_sqlite if self.is_sqlite else _set_up_postgresql
+            self.engine,
+            "connect",
+            _set_up_sqlite if self.is_sqlite else partial(_set_up_postgresql, frozen_seconds),
         )
 
     def read(self) -> Connection:
@@ -75,6 +84,17 @@ class Database:
                 connection.rollback()
                 raise
 
+    def forget_deleted(self) -> None:
+        """SQLite zeroes deleted rows in its file, but its log has them until it is emptied."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                # Writers wait while this does, so a backup that is reading must not hold it up.
+                connection.exec_driver_sql("PRAGMA busy_timeout = 2000")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -82,12 +102,13 @@ class Database:
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")
     connection.execute(f"PRAGMA journal_size_limit = {64 << 20}")
 
 
-def _set_up_postgresql(connection: Any, _: object) -> None:
+def _set_up_postgresql(frozen_seconds: float, connection: Any, _: object) -> None:
     # A frozen process must not keep its locks for ever.
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'")
+    connection.execute(f"SET idle_in_transaction_session_timeout = {frozen_seconds * 1000:.0f}")
     connection.commit()
 
 

@@ -6,15 +6,24 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Connection, Result, bindparam, delete, insert, literal, select
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Result,
+    bindparam,
+    delete,
+    exists,
+    insert,
+    literal,
+    select,
+)
 
-from store import results, specs
+from store import results, specs, turns
 from store.database import Now, announce_end, lock_workspace
 from store.tables import job_links, jobs
 
 type Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
-REPUBLISH_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ _STATUSES = select(jobs.c.id, jobs.c.status).where(jobs.c.id.in_(bindparam("ids"
 _ADD = (
     insert(jobs)
     .values(status="queued", attempt=0, expiries=0, cached=False)
-    .values(created_at=Now(), republish_at=Now() + REPUBLISH_SECONDS)
+    .values(created_at=Now(), turn=turns.NEW_TURN, is_long=False)
     .returning(*COLUMNS)
 )
 
@@ -95,8 +104,12 @@ def add(
     request_digest: str | None,
 ) -> Job:
     """The caller holds the workspace's lock."""
+    lane = f"{kind}:{spec.size_class}"
     row = {
         "workspace": workspace,
+        "own_workspace": workspace,
+        "lane": lane,
+        "own_lane": lane,
         "id": job_id,
         "kind": kind,
         "name": name,
@@ -157,6 +170,19 @@ def family(connection: Connection, *, job_id: str) -> list[str]:
         generation = list(connection.scalars(children.order_by(jobs.c.number)))
         found = [*found, *generation]
     return found
+
+
+def unused_since(connection: Connection, *, seconds: float, limit: int) -> list[tuple[str, str]]:
+    """The workspace and id of top-level jobs that ended that long ago, and that no job names."""
+    cutoff = connection.execute(select(Now())).scalar_one() - seconds
+    old = select(jobs.c.workspace, jobs.c.id).where(
+        jobs.c.parent_id.is_(None),
+        jobs.c.finished_at < cutoff,
+        ~exists().where(job_links.c.target_id == jobs.c.id),
+    )
+    # The latest first: those that must stay for a child's sake then never fill the batch.
+    rows = connection.execute(old.order_by(jobs.c.finished_at.desc()).limit(limit))
+    return [(row.workspace, row.id) for row in rows]
 
 
 def remove(connection: Connection, *, workspace: str, job_id: str) -> bool:

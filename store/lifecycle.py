@@ -4,17 +4,16 @@ A worker's writes are fenced: they hold only while the job is running in the att
 claimed. Cancelling, deleting and requeueing a job thus all stop its worker in the same way.
 """
 
-from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Connection, Double, bindparam, case, or_, select, update
+from sqlalchemy import Connection, Double, bindparam, or_, select, update
 
+from store import turns
 from store.database import Now, announce_end, lock_workspace
-from store.jobs import COLUMNS, REPUBLISH_SECONDS, Job, Status, as_job, as_jobs, family
+from store.jobs import COLUMNS, Job, Status, as_job, as_jobs, family
 from store.tables import job_links, jobs
 
 MAX_EXPIRIES = 3
-MAX_REPUBLISH_SECONDS = 120
 
 _THIS = jobs.c.id == bindparam("job_id")
 _RUNNING = jobs.c.status == "running"
@@ -24,10 +23,12 @@ _LEASE_END = Now() + bindparam("lease", type_=Double)
 
 _CLAIM = (
     update(jobs)
-    .where(_THIS, _QUEUED, jobs.c.waiting == 0)
+    .where(_QUEUED, jobs.c.waiting == 0)
     .values(status="running", attempt=jobs.c.attempt + 1, started_at=Now(), lease_until=_LEASE_END)
     .returning(*COLUMNS)
 )
+_CLAIM_THIS = _CLAIM.where(_THIS)
+_CLAIM_NEXT = _CLAIM.where(jobs.c.number == turns.NEXT_NUMBER)
 _RENEW = update(jobs).where(*_FENCE).values(lease_until=_LEASE_END)
 _END = update(jobs).values(finished_at=Now(), lease_until=None).returning(*COLUMNS)
 _END_FENCED = _END.where(*_FENCE)
@@ -37,23 +38,21 @@ _DEPENDENTS = (
     .join_from(job_links, jobs, jobs.c.id == job_links.c.job_id)
     .where(job_links.c.target_id == bindparam("job_id"), job_links.c.needed)
 )
-_WAIT_FOR_ONE_LESS = (
-    update(jobs)
-    .where(_THIS)
-    .values(waiting=jobs.c.waiting - 1, republish_at=Now() + REPUBLISH_SECONDS)
-)
+_WAIT_FOR_ONE_LESS = update(jobs).where(_THIS).values(waiting=jobs.c.waiting - 1)
 _EXPIRED = select(*COLUMNS).where(_RUNNING, jobs.c.lease_until < Now())
 _READY = select(jobs.c.id).where(_QUEUED, jobs.c.waiting == 0).order_by(jobs.c.number)
-_OVERDUE = _READY.where(jobs.c.republish_at < Now())
 
 
 class FencedOut(Exception):
     """The job was cancelled, deleted or handed to another worker."""
 
 
-def claim(connection: Connection, *, job_id: str, worker: str, lease: float) -> Job | None:
-    """None unless the job is ready to run and this caller is the one who got it."""
-    return as_job(connection.execute(_CLAIM, {"job_id": job_id, "worker": worker, "lease": lease}))
+def claim(connection: Connection, *, job_id: str | None, worker: str, lease: float) -> Job | None:
+    """That job or, with no id, the one whose turn it is. None unless this caller got it."""
+    values = {"worker": worker, "lease": lease}
+    if job_id is None:
+        return as_job(connection.execute(_CLAIM_NEXT, values))
+    return as_job(connection.execute(_CLAIM_THIS, {**values, "job_id": job_id}))
 
 
 def renew(connection: Connection, job: Job, *, lease: float, progress: dict[str, Any]) -> None:
@@ -124,6 +123,13 @@ def expired(connection: Connection) -> list[Job]:
     return as_jobs(connection.execute(_EXPIRED))
 
 
+def is_expired(connection: Connection, job: Job) -> bool:
+    """If so, it cannot be renewed until the transaction ends."""
+    lock_workspace(connection, job.workspace)
+    query = _EXPIRED.where(jobs.c.id == job.id).with_for_update(key_share=True)
+    return connection.execute(query).first() is not None
+
+
 def held_by(connection: Connection, *, worker: str) -> list[Job]:
     return as_jobs(connection.execute(select(*COLUMNS).where(_RUNNING, jobs.c.worker == worker)))
 
@@ -142,22 +148,19 @@ def requeue(connection: Connection, job: Job, *, lost: bool) -> None:
     requeueing = (
         update(jobs)
         .where(*_FENCE)
-        .values(status="queued", expiries=expiries, republish_at=0)
+        .values(status="queued", expiries=expiries)
         .values(worker=None, lease_until=None, progress=None, started_at=None)
     )
     if connection.execute(requeueing, {"job_id": job.id, "fence": job.attempt}).rowcount != 1:
         raise FencedOut
 
 
-def ready(connection: Connection, *, overdue_only: bool) -> list[str]:
+def give_back_as_long(connection: Connection, job: Job) -> None:
+    """It keeps its turn, and waits for a worker that takes jobs of any length."""
+    requeue(connection, job, lost=False)
+    connection.execute(update(jobs).where(jobs.c.id == job.id).values(is_long=True))
+
+
+def ready(connection: Connection) -> list[str]:
     """Jobs that a worker could claim now, oldest first."""
-    return list(connection.scalars(_OVERDUE if overdue_only else _READY))
-
-
-def note_published(connection: Connection, *, job_ids: Collection[str]) -> None:
-    """Wait longer for older jobs, so that a backlog does not flood the broker with repeats."""
-    age = Now() - jobs.c.created_at
-    pause = case((age < MAX_REPUBLISH_SECONDS, age), else_=MAX_REPUBLISH_SECONDS)
-    # Skipping locked rows keeps this write of many rows out of any deadlock.
-    free = select(jobs.c.id).where(jobs.c.id.in_(job_ids)).with_for_update(skip_locked=True)
-    connection.execute(update(jobs).where(jobs.c.id.in_(free)).values(republish_at=Now() + pause))
+    return list(connection.scalars(_READY))

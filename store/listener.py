@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import psycopg
 
-from store.database import ENDED_CHANNEL, Database
+from store.database import ENDED_CHANNEL, POSTGRESQL_OPTIONS, Database
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,10 @@ async def listen(database: Database, on_ended: Callable[[], None]) -> None:
     address = database.url.set(drivername="postgresql").render_as_string(hide_password=False)
     while True:
         try:
-            async with await psycopg.AsyncConnection.connect(address, autocommit=True) as listener:
+            connecting = psycopg.AsyncConnection.connect(
+                address, autocommit=True, **POSTGRESQL_OPTIONS
+            )
+            async with await connecting as listener:
                 await listener.execute(f"LISTEN {ENDED_CHANNEL}")
                 on_ended()
                 async for _ in listener.notifies():

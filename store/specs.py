@@ -45,6 +45,8 @@ class PackedSpec:
     document: bytes
     digest: str
     inputs: list[Input]
+    size_class: str
+    """Equal for specs that are likely to take about as long."""
 
 
 def pack(spec: Spec) -> PackedSpec:
@@ -57,7 +59,10 @@ def pack(spec: Spec) -> PackedSpec:
     # Keys stay in their order, which can decide the order of rows and of random draws.
     identity = [{**document, "name": None}, [(each.path, each.digest) for each in inputs]]
     digest = hashlib.sha256(orjson.dumps(identity)).hexdigest()
-    return PackedSpec(orjson.dumps(document), digest, inputs)
+    packed = orjson.dumps(document)
+    size = len(packed) + sum(len(each.content) for each in inputs)
+    draws = max(spec.sampling.ess, spec.sampling.min_draws, document.get("draws") or 0)
+    return PackedSpec(packed, digest, inputs, f"{size.bit_length()}:{draws.bit_length()}")
 
 
 def _table_paths(value: Any, dumped: Any, path: Loc) -> Iterator[Loc]:

@@ -80,7 +80,10 @@ jobs = Table(
     Column("expiries", Integer, nullable=False),
     Column("worker", String),
     Column("lease_until", Double),
-    Column("republish_at", Double, nullable=False),
+    # Its place in the queue: see `store.turns`.
+    Column("lane", String, nullable=False),
+    Column("turn", BigInteger, nullable=False),
+    Column("is_long", Boolean, nullable=False),
     Column("progress", JSON(none_as_null=True)),
     Column("error", JSON(none_as_null=True)),
     Column("result_id", ForeignKey("results.id")),
@@ -95,7 +98,10 @@ jobs = Table(
     Index("jobs_idempotency", "workspace", "idempotency_key", unique=True),
     Index("jobs_newest", "workspace", "number"),
     Index("jobs_status", "status", "workspace", "number"),
-    Index("jobs_parent", "parent_id"),
+    Index("jobs_kind", "workspace", "kind", "number"),
+    Index("jobs_turn", "status", "waiting", "turn", "number"),
+    Index("jobs_lane", "status", "workspace", "lane", "turn"),
+    Index("jobs_parent", "parent_id", "finished_at"),
     Index("jobs_result", "result_id"),
 )
 

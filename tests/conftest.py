@@ -47,5 +47,6 @@ def database(empty_database, monkeypatch):
 @pytest.fixture(scope="session")
 def api(tmp_path_factory):
     """One keyless `htafit serve` with one worker, which stays warm from test to test."""
-    with processes.server("--workers", 1, data_dir=tmp_path_factory.mktemp("server")) as api:
+    folder = tmp_path_factory.mktemp("server")
+    with processes.server("--workers", 1, data_dir=folder, short_job_seconds=0) as api:
         yield api

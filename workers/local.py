@@ -2,11 +2,7 @@
 
 import gc
 import logging
-import os
-import signal
-import threading
 from dataclasses import dataclass
-from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -14,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from jobs.logs import start_logging
 from jobs.settings import Settings
 from workers import run
+from workers.process import draining, follow_parent
 
 log = logging.getLogger(__name__)
 
@@ -27,13 +24,12 @@ class Idle:
 
 
 def work(pipe: Connection, settings: Settings, name: str, warm: bool) -> None:
-    # Ctrl-C reaches the whole process group, and it is for the server to act on.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    start_logging()
-    runner = run.Runner(settings.open_database(), settings.lease_seconds, name)
+    follow_parent()
+    start_logging(settings.log_level)
+    database = settings.open_database()
+    runner = run.Runner(database, settings.lease_seconds, name, settings.max_job_memory_bytes)
     if warm:
-        run.warm_all()
+        run.warm_all(settings.warm_kinds)
     ready: list[str] = []
     frozen_with = None
     while True:
@@ -44,18 +40,12 @@ def work(pipe: Connection, settings: Settings, name: str, warm: bool) -> None:
                 gc.collect()
                 gc.freeze()
                 frozen_with = set(run.compiled)
-            job_id = pipe.recv()
+            pipe.recv()
         except (EOFError, OSError):
             return
         try:
-            ready = runner.run_job(job_id)
+            with draining():
+                ready = runner.run_job()
         except SQLAlchemyError as error:
-            log.warning("Job %s is left to the sweeper: %s", job_id, error)
+            log.warning("A job is left to the scheduler: %s", error)
             ready = []
-
-
-def _die_with_parent() -> None:
-    parent = parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import secrets
 import threading
-from collections import OrderedDict
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,14 +12,12 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Self
 
-from sqlalchemy.exc import SQLAlchemyError
-
 from jobs.broker import BrokerStatus, WorkerStatus
 from jobs.settings import Settings
-from jobs.sweeper import take_back
-from store import lifecycle
+from jobs.sweeper import take_back_from
 from store.database import Database
 from workers.local import Idle, work
+from workers.spare import Spare
 
 RESPAWN_SECONDS = 0.5
 
@@ -32,7 +30,7 @@ class _Worker:
     process: BaseProcess
     pipe: Connection
     started: bool = False
-    job_id: str | None = None
+    busy: bool = False
     compiled: list[str] = field(default_factory=list)
 
 
@@ -51,12 +49,15 @@ class LocalPool:
         self._settings, self._database = settings, database
         self._on_ended, self._warm = on_ended, warm
         self._lock = threading.Lock()
-        self._queue: OrderedDict[str, None] = OrderedDict()
+        self._backlog = 0
         self._workers: list[_Worker] = []
         # A stack: the worker that ran last is the likeliest to have its models loaded.
         self._idle: list[_Worker] = []
         self._stopping = threading.Event()
         self._tenders = [threading.Thread(target=self._tend, daemon=True) for _ in range(size)]
+        self._spare = Spare(settings, "spawn")
+        if size:
+            self._tenders.append(threading.Thread(target=self._spare.tend, daemon=True))
 
     def __enter__(self) -> Self:
         for tender in self._tenders:
@@ -64,19 +65,30 @@ class LocalPool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Jobs in hand go back to the queue, for the next start."""
+        """Jobs in hand get a while to finish; the rest go back to the queue, for the next start."""
+        deadline = time.monotonic() + self._settings.drain_seconds
+        try:
+            self._stop(at_once=False)
+            for tender in self._tenders:
+                tender.join(max(0, deadline - time.monotonic()))
+        finally:
+            self._stop(at_once=True)
+            for tender in self._tenders:
+                tender.join()
+
+    def _stop(self, *, at_once: bool) -> None:
+        self._spare.stop(at_once=at_once)
         with self._lock:
             self._stopping.set()
             for worker in self._workers:
-                worker.process.kill()
-        for tender in self._tenders:
-            tender.join()
+                (worker.process.kill if at_once else worker.process.terminate)()
 
     def publish(self, job_ids: Sequence[str]) -> bool:
-        with self._lock:
-            self._queue.update(dict.fromkeys(job_ids))
-            self._dispatch()
+        self._wake(len(job_ids))
         return True
+
+    def backlog(self) -> int:
+        return self._backlog
 
     def status(self) -> BrokerStatus:
         with self._lock:
@@ -84,7 +96,7 @@ class LocalPool:
                 WorkerStatus(
                     name=each.name,
                     processes=1,
-                    busy=int(each.job_id is not None),
+                    busy=int(each.busy),
                     compiled=each.compiled,
                 )
                 for each in self._workers
@@ -92,18 +104,15 @@ class LocalPool:
             ]
         return BrokerStatus(broker="local", reachable=True, workers=workers)
 
-    def _dispatch(self) -> None:
-        while self._queue and self._idle:
-            worker = self._idle.pop()
-            worker.job_id, _ = self._queue.popitem(last=False)
-            with suppress(OSError):  # It has just died, and its tender will see to the job.
-                worker.pipe.send(worker.job_id)
-
-    def _put_first(self, job_ids: Sequence[str]) -> None:
-        for job_id in reversed(job_ids):
-            self._queue[job_id] = None
-            self._queue.move_to_end(job_id, last=False)
-        self._dispatch()
+    def _wake(self, messages: int) -> None:
+        with self._lock:
+            self._backlog += messages
+            while self._backlog and self._idle and not self._stopping.is_set():
+                self._backlog -= 1
+                worker = self._idle.pop()
+                worker.busy = True
+                with suppress(OSError):  # It has just died, and its tender will see to it.
+                    worker.pipe.send(None)
 
     def _tend(self) -> None:
         while worker := self._spawn():
@@ -130,8 +139,8 @@ class LocalPool:
     def _note_idle(self, worker: _Worker, idle: Idle) -> None:
         with self._lock:
             self._idle.insert(len(self._idle) if worker.started else 0, worker)
-            worker.started, worker.job_id, worker.compiled = True, None, idle.compiled
-            self._put_first(idle.ready)
+            worker.started, worker.busy, worker.compiled = True, False, idle.compiled
+        self.publish(idle.ready)
         self._on_ended()
 
     def _bury(self, worker: _Worker) -> None:
@@ -145,16 +154,7 @@ class LocalPool:
         lost = not self._stopping.is_set()
         if lost:
             log.warning("Worker %s died (exit code %s)", worker.name, worker.process.exitcode)
-        if worker.job_id is None:
-            return
-        # It is known to be dead, so there is no need to wait for its lease to run out.
-        try:
-            with self._database.read() as connection:
-                held = lifecycle.held_by(connection, worker=worker.name)
-            take_back(self._database, held, lost=lost)
-        except SQLAlchemyError as error:
-            log.warning("Job %s is left to the sweeper: %s", worker.job_id, error)
-        if lost:
-            with self._lock:
-                self._put_first([worker.job_id])
+        if worker.busy:
+            take_back_from(self._database, worker.name, lost=lost)
+            self._wake(1)
             self._on_ended()

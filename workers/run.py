@@ -2,22 +2,28 @@
 
 import hashlib
 import logging
+import math
 import secrets
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import orjson
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy import Connection
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
+from jobs.logs import logging_as
 from jobs.submit import job_finder
 from models import kinds
 from models.control import ModelFailure, OnProgress
 from models.versions import fingerprint
 from schemas.faults import InvalidSpec
-from schemas.kinds import KINDS, check_spec
+from schemas.kinds import check_spec
 from schemas.results import Outcome
 from store import jobs, lifecycle, results, specs
 from store.database import Database, lock_workspace
 from store.jobs import Job
+from workers.guard import Guard
 from workers.lease import Lease
 
 log = logging.getLogger(__name__)
@@ -31,45 +37,68 @@ def warm(kind: str) -> None:
     compiled.add(kind)
 
 
-def warm_all() -> None:
+def warm_all(names: Iterable[str]) -> None:
     fingerprint()
-    for kind in KINDS:
+    for kind in names:
         warm(kind)
 
 
 class Runner:
-    def __init__(self, database: Database, lease_seconds: float, name: str | None = None) -> None:
+    """With `max_memory_bytes`, a job that overruns it or hangs ends the whole process."""
+
+    def __init__(
+        self,
+        database: Database,
+        lease_seconds: float,
+        name: str | None = None,
+        max_memory_bytes: int | None = None,
+    ) -> None:
         self._database = database
         self._lease_seconds = lease_seconds
         self._name = name or secrets.token_hex(8)
+        self._max_memory_bytes = max_memory_bytes
 
-    def run_job(self, job_id: str, on_progress: OnProgress = lambda *_: None) -> list[str]:
-        """Run the job if it is ready and unclaimed. Gives the jobs that its end has made ready.
+    def run_job(
+        self, job_id: str | None = None, on_progress: OnProgress = lambda *_: None
+    ) -> list[str]:
+        """Run that job, or the next in turn, if it is ready and unclaimed.
 
-        If the database is away this raises, and the job runs again once its lease has expired.
+        Gives the jobs that its end has made ready. If the database is away this raises, and the job
+        runs again once its lease has expired.
         """
+        job = self.claim(job_id)
+        return [] if job is None else self.run(job, on_progress)
+
+    def claim(self, job_id: str | None) -> Job | None:
         with self._database.write() as connection:
-            job = lifecycle.claim(
+            return lifecycle.claim(
                 connection, job_id=job_id, worker=self._name, lease=self._lease_seconds
             )
-        if job is None:
-            return []
+
+    def run(self, job: Job, on_progress: OnProgress) -> list[str]:
+        guard = None if self._max_memory_bytes is None else Guard(self._max_memory_bytes)
         with (
-            suppress(lifecycle.FencedOut),
-            Lease(self._database, job, self._lease_seconds) as lease,
+            logging_as(job_id=job.id, workspace=job.workspace, kind=job.kind, attempt=job.attempt),
+            Lease(self._database, job, self._lease_seconds, guard) as lease,
         ):
 
             def report(stage: str, done: float) -> None:
                 lease.report(stage, done)
                 on_progress(stage, done)
 
-            return self._finish(job, report)
-        return []
+            try:
+                return self._finish(job, lease, report)
+            except lifecycle.FencedOut:
+                log.info("The job is no longer this worker's")
+                return []
 
-    def _finish(self, job: Job, report: OnProgress) -> list[str]:
+    def _finish(self, job: Job, lease: Lease, report: OnProgress) -> list[str]:
+        start = time.monotonic()
         try:
-            return self._succeed(job, report)
-        except (lifecycle.FencedOut, OperationalError, InterfaceError):
+            ready = self._succeed(job, lease, report)
+            log.info("The job succeeded", extra={"seconds": round(time.monotonic() - start, 3)})
+            return ready
+        except (lifecycle.FencedOut, OperationalError, InterfaceError, InternalError):
             raise
         except ModelFailure as failure:
             code, message = failure.code, str(failure)
@@ -78,24 +107,41 @@ class Runner:
         except MemoryError:
             code, message = "out_of_memory", "The job needs more memory than its worker has."
         except Exception:
-            log.exception("Job %s failed", job.id)
+            log.exception("A fault in htafit stopped the job", extra={"job_id": job.id})
             code = "internal_error"
             message = f"A fault in htafit stopped the job. The worker's log has it under {job.id}."
-        with self._database.write() as connection:
-            lifecycle.fail(connection, job, code=code, message=message)
+        self._write_patiently(partial(lifecycle.fail, job=job, code=code, message=message))
+        log.info("The job failed", extra={"code": code})
         return []
 
-    def _succeed(self, job: Job, report: OnProgress) -> list[str]:
+    def _succeed(self, job: Job, lease: Lease, report: OnProgress) -> list[str]:
         needed = self._needed_results(job)
         reuse_key = self._reuse_key(job, needed)
         if (ready := self._share(job, reuse_key)) is not None:
             return ready
-        outcome = self._compute(job, needed, report)
-        with self._database.write() as connection:
+        outcome = self._compute(job, needed, lease, report)
+        lease.limit_time(math.inf)
+        lease.report("saving", 0)
+
+        def save(connection: Connection) -> list[str]:
             result_id = results.save(
                 connection, workspace=job.workspace, reuse_key=reuse_key, outcome=outcome
             )
             return lifecycle.succeed(connection, job, result_id=result_id, cached=False)
+
+        return self._write_patiently(save)
+
+    def _write_patiently[T](self, write: Callable[[Connection], T]) -> T:
+        """A restart of the database should not cost a finished fit. The fence makes it safe."""
+        deadline = time.monotonic() + self._lease_seconds
+        while True:
+            try:
+                with self._database.write() as connection:
+                    return write(connection)
+            except (OperationalError, InterfaceError):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.25)
 
     def _needed_results(self, job: Job) -> dict[str, str]:
         result_ids = {}
@@ -125,7 +171,9 @@ class Runner:
                 return None
             return lifecycle.succeed(connection, job, result_id=result_id, cached=True)
 
-    def _compute(self, job: Job, needed: dict[str, str], report: OnProgress) -> Outcome:
+    def _compute(
+        self, job: Job, needed: dict[str, str], lease: Lease, report: OnProgress
+    ) -> Outcome:
         with self._database.read() as connection:
             document = specs.load(connection, workspace=job.workspace, job_id=job.id)
         if document is None:
@@ -135,6 +183,7 @@ class Runner:
             name: results.outcome(self._database, result_id=result_id)
             for name, result_id in needed.items()
         }
+        lease.limit_time(checked.spec.sampling.max_seconds)
         outcome = kinds.run(checked, outcomes, report)
         compiled.add(job.kind)
         return outcome

@@ -68,7 +68,9 @@ def upgrade() -> None:
         Column("expiries", Integer, nullable=False),
         Column("worker", String),
         Column("lease_until", Double),
-        Column("republish_at", Double, nullable=False),
+        Column("lane", String, nullable=False),
+        Column("turn", BigInteger, nullable=False),
+        Column("is_long", Boolean, nullable=False),
         Column("progress", JSON(none_as_null=True)),
         Column("error", JSON(none_as_null=True)),
         Column("result_id", String, ForeignKey("results.id")),
@@ -86,7 +88,10 @@ def upgrade() -> None:
         Index("jobs_idempotency", "workspace", "idempotency_key", unique=True),
         Index("jobs_newest", "workspace", "number"),
         Index("jobs_status", "status", "workspace", "number"),
-        Index("jobs_parent", "parent_id"),
+        Index("jobs_kind", "workspace", "kind", "number"),
+        Index("jobs_turn", "status", "waiting", "turn", "number"),
+        Index("jobs_lane", "status", "workspace", "lane", "turn"),
+        Index("jobs_parent", "parent_id", "finished_at"),
         Index("jobs_result", "result_id"),
     )
     op.create_table(

@@ -7,22 +7,16 @@ from jobs.sweeper import sweep
 from tests.toy import queue, toy
 
 
-def make_overdue(database):
-    with database.write() as connection:
-        connection.exec_driver_sql("UPDATE jobs SET republish_at = 0, created_at = created_at - 60")
-
-
-def test_a_lost_message_is_sent_again_but_not_at_every_sweep(database, redis_server):
+def test_only_missing_messages_are_sent_again(database, redis_server):
     url, _ = redis_server
     broker, client = RedisBroker(url), redis.Redis.from_url(url)
-    parent = queue(database, sources={"a": toy()})
-    sweep(database, broker)
-    assert client.llen("htafit") == 0
-    make_overdue(database)
-    sweep(database, broker)
-    sweep(database, broker)
-    (message,) = client.lrange("htafit", 0, -1)
-    assert parent.needs["a"].encode() in message
+    queue(database, sources={"a": toy(), "b": toy()})
+    for _ in range(3):
+        sweep(database, broker)
+        assert client.llen("htafit") == 2
+        sweep(database, broker)
+        assert client.llen("htafit") == 2
+        client.lpop("htafit")
 
 
 def test_a_frozen_or_dead_redis_is_reported_not_raised(redis_server):
@@ -37,4 +31,5 @@ def test_a_frozen_or_dead_redis_is_reported_not_raised(redis_server):
     process.kill()
     process.wait()
     assert not broker.publish(["d"])
+    assert broker.backlog() is None
     assert not broker.status().reachable

@@ -6,7 +6,6 @@ import psycopg
 import pytest
 import redis
 
-from schemas.kinds import KINDS
 from tests import daemons
 from tests.daemons import until
 from tests.jobs_to_post import example, long_fit, network
@@ -21,7 +20,14 @@ def cluster(new_postgresql_database):
         with (
             server("--workers", 0, **settings) as api,
             role("scheduler", lease_seconds=2, **settings),
-            role("worker", "--concurrency", 1, lease_seconds=4, **settings) as worker,
+            role(
+                "worker",
+                "--concurrency",
+                1,
+                lease_seconds=4,
+                warm_kinds="meta_analysis,decision",
+                **settings,
+            ) as worker,
         ):
 
             def ready():
@@ -35,7 +41,7 @@ def cluster(new_postgresql_database):
 def test_the_worker_starts_warm(cluster):
     status = cluster.api.get("/health/workers").json()
     assert (status["broker"], status["reachable"]) == ("redis", True)
-    assert status["workers"][0]["compiled"] == sorted(KINDS)
+    assert status["workers"][0]["compiled"] == ["decision", "meta_analysis"]
 
 
 def test_the_example_gives_the_numbers_of_the_local_pool(cluster, api):
@@ -64,6 +70,4 @@ def test_a_job_survives_an_emptied_redis_and_cancelling_frees_the_worker(cluster
     with redis.Redis.from_url(cluster.broker_url) as client:
         assert client.delete("htafit") == 1
     assert cluster.api.post(f"/v1/jobs/{blocker}/cancel").json()["status"] == "cancelled"
-    with psycopg.connect(cluster.database_url) as connection:  # Rather than wait until it is due.
-        connection.execute("UPDATE jobs SET republish_at = 0")
     assert cluster.api.result(job_id)["converged"]

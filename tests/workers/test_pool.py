@@ -19,7 +19,7 @@ def test_a_killed_worker_is_replaced_and_its_job_runs_again(api):
 def test_a_stopped_or_killed_server_leaves_no_orphan_and_loses_no_job(tmp_path):
     job_id = None
     for attempt, stop in enumerate(["terminate", "kill", "terminate"], 1):
-        with server("--workers", 1, data_dir=tmp_path, lease_seconds=3) as api:
+        with server("--workers", 1, data_dir=tmp_path, lease_seconds=3, drain_seconds=0) as api:
             job_id = job_id or api.submit(long_fit())
             until(lambda id=job_id, count=attempt: api.job(id)["attempts"] == count)
             children = psutil.Process(api.role.process.pid).children(recursive=True)
