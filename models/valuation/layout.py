@@ -81,9 +81,8 @@ class Layout:
     def _populations(self) -> list[tuple[Floats, Floats]]:
         """For each group, its distinct rows of covariates and their shares of the population."""
         survey, effects = self.study.survey, self.model.effects
-        profiles = {None: {}, **self.study.profiles}
         populations = []
-        for profile in profiles.values():
+        for profile in (None, *self.study.profiles.values()):
             matrix = effects.matrix(profile)
             keys = np.ascontiguousarray(np.column_stack([survey.country, matrix]))
             whole_rows = keys.view(f"V{keys.strides[0]}").ravel()

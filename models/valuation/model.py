@@ -96,9 +96,8 @@ def natural_model(data: Data) -> tuple[pm.Model, list[Tensor]]:
 def build(z: Tensor, data: Data) -> Transported:
     """z gives sigma_gp, then all the rest, which given sigma_gp is close to normal."""
     piece, distance = locate(z[0])
-    x, log_slope = apply_quantile_map(
-        *(data.sigma_gp_map[part, piece] for part in range(3)), distance
-    )
+    value, slope, bend = (data.sigma_gp_map[part, piece] for part in range(3))
+    x, log_slope = apply_quantile_map(value, slope, bend, distance)
     sigma_gp, sigma_gp_jacobian = from_line(x, data.spread_shapes[0], pt)
     sd = 1 / pt.sqrt(data.firm + data.loose / sigma_gp**2)
     y = pt.dot(data.axes, sd * (z[1:] + sd * data.centre))

@@ -30,7 +30,7 @@ _DIFFERENCE = 0.05
 _ROUGH_SIGMA_GP = 0.1
 _TETHER = 0.6
 """The SD of a pull on log sigma, log tau and kappa towards their rough values, in the search for
-the mode alone. Without it a tiny survey's mode can lie in the neck of a funnel."""
+the mode alone. Without it a sparse survey's mode can lie in the neck of a funnel."""
 _MEDIAN_PIECE = 1 + len(KNOTS) // 2
 
 
@@ -142,8 +142,9 @@ def _mode_and_curvature(
         logp, gradient, _ = density(np.r_[0.0, z])
         stretch = tether[0] + tether[1] @ z
         if not (np.isfinite(logp) and np.isfinite(gradient).all()):
-            return 1e3 + z @ z, 2 * z  # Mild enough for a line search to step back from.
-        return at_start - logp + stretch @ stretch / 2, stretch @ tether[1] - gradient[1:]
+            return 1e3 + float(z @ z), 2 * z  # Mild enough for a line search to step back from.
+        height = at_start - logp + float(stretch @ stretch) / 2
+        return height, stretch @ tether[1] - gradient[1:]
 
     options = {"gtol": 0.03, "ftol": 0, "maxiter": 200, "maxcor": 30}
     mode = minimize(descent, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x

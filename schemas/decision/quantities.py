@@ -10,6 +10,7 @@ from schemas.decision.sources import Source, Supply
 from schemas.faults import InvalidSpec, Loc
 from schemas.meta_analysis.quantities import stored_quantities
 from schemas.meta_analysis.spec import MetaAnalysisSpec
+from schemas.multi_outcome.spec import MultiOutcomeSpec
 from schemas.valuation.check import Valuation
 from schemas.valuation.request import MeanUtility, as_state, mean_utility
 

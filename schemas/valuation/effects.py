@@ -92,7 +92,7 @@ class Effects:
             names, weights = term.reported()
             if term.covariate.by_country:
                 names = [f"{country}, {name}" for country in countries for name in names]
-                weights = np.kron(self._by_country, weights)
+                weights = np.kron(self._by_country, weights).astype(float)
             parts.append((names, weights))
         all_weights, at = np.zeros((self.size, self.size)), 0
         for names, weights in parts:
