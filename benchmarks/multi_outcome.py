@@ -97,14 +97,17 @@ def main() -> None:
     jags_seeds |= {f"{n} trials, 15 instruments": seeds[:1] for n in (25, 200)}
     with warm_server() as server:
         server.time(spondylitis("random") | {"seed": 0})
-        for name, spec in cases.items():
-            timings = [server.time(spec | {"seed": seed}) for seed in seeds]
-            ours = median(timing.cpu for timing in timings)
-            line = f"{name}: {len(spec['data'])} rows, {ours:.3f} s"
-            if name in jags_seeds and not arguments.no_jags:
-                runs = [run_jags(spec, seed, arguments.cap) for seed in jags_seeds[name]]
-                line += _compared(ours, timings[0].result, runs)
-            print(line, flush=True)
+        timings = {
+            name: [server.time(spec | {"seed": seed}) for seed in seeds]
+            for name, spec in cases.items()
+        }
+    for name, spec in cases.items():
+        ours = median(timing.cpu for timing in timings[name])
+        line = f"{name}: {len(spec['data'])} rows, {ours:.3f} s"
+        if name in jags_seeds and not arguments.no_jags:
+            runs = [run_jags(spec, seed, arguments.cap) for seed in jags_seeds[name]]
+            line += _compared(ours, timings[name][0].result, runs)
+        print(line, flush=True)
 
 
 if __name__ == "__main__":

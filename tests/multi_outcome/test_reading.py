@@ -169,3 +169,13 @@ def test_limits_are_stated():
     assert "the limit is 30" in refusal(simulated_spec(40, 31))
     large = simulated_spec(40, 15) | {"sampling": {"min_draws": 1_000_000}}
     assert "draws can be stored" in refusal(large)
+
+
+def test_a_decision_that_names_no_column_is_refused_before_the_fit():
+    decision = {
+        "kind": "decision",
+        "sources": {"trials": spondylitis()},
+        "parameters": {"pain": {"source": "trials", "quantity": "effect[Pain VAS]"}},
+        "strategies": {name: {"model": {"cost": 1, "effect": "pain"}} for name in "AB"},
+    }
+    assert "effect[Pain-VAS]" in refusal(decision)
