@@ -51,13 +51,16 @@ def disagreement(result, peer):
 
 
 def peers():
+    trials = []
+    for seed in SEEDS:
+        rows = simulate(seed)
+        runs = {"stan": run_peer("stan", "trial", peer_rows(rows), seed=seed)}
+        if seed == SEEDS[0]:  # It is the slower.
+            runs["jags"] = run_peer("jags", "trial", peer_rows(rows), seed=seed, cap=90)
+        trials.append((seed, rows, runs))
     with warm_server() as server:
         server.time(spec_of(simulate(0)))
-        for seed in SEEDS:
-            rows = simulate(seed)
-            runs = {"stan": run_peer("stan", "trial", peer_rows(rows), seed=seed)}
-            if seed == SEEDS[0]:  # It is several times slower.
-                runs["jags"] = run_peer("jags", "trial", peer_rows(rows), seed=seed, cap=90)
+        for seed, rows, runs in trials:
             fastest = min(run["cpu_seconds"] for run in runs.values())
             print(f"trial {seed}:", {engine: run["cpu_seconds"] for engine, run in runs.items()})
             for label, options in (("default", {}), ("two", {"thresholds": [55, 82]})):

@@ -41,9 +41,7 @@ class Trial:
     def __call__(self, rng: np.random.Generator) -> Replication:
         while True:  # Which model is fitted depends on the data alone, so redrawing is harmless.
             world = _World(self, rng)
-            cost = world.seen["cost"]
-            sized = np.bincount(world.centre, cost > 0 if self.zero_costs else ~np.isnan(cost))
-            if self.zero_costs == (cost == 0).any() and (self.cost == "normal" or sized.all()):
+            if self.zero_costs == (world.seen["cost"] == 0).any():
                 return Replication(world.spec(), world.truth)
 
 
@@ -101,6 +99,10 @@ class _World:
         treated = range(1, self.arms)
         if self.trial.pooling == "pooled" or self.cluster:
             level = self._draw(f"intercept_{outcome}", SDS["intercept"], LEVELS[outcome])
+        elif self.varies and getattr(self.trial, outcome) != "normal":
+            own = [self._draw(f"centre_{outcome}[{j}]", SDS["tau"]) for j in range(self.centres)]
+            level = self._draw(f"intercept_{outcome}", SDS["intercept"], LEVELS[outcome])
+            level = level + np.array(own)[self.centre]
         else:
             names = (f"intercept_{outcome}[{j}]" for j in range(self.centres))
             level = np.array([self._draw(n, SDS["intercept"], LEVELS[outcome]) for n in names])
@@ -174,10 +176,15 @@ class _World:
             "negative_binomial": lambda: stats.nbinom(spread**-2, 1 / (1 + mean * spread**2)),
         }[trial.effect]()
         effect = 1.0 * effects.rvs(random_state=rng)
+
+        def dependence(given: Any) -> Any:
+            rising = (theta > 0) & (trial.effect in ("poisson", "negative_binomial"))
+            return np.where(rising, 1 + theta * given, np.exp(theta * given))
+
         if trial.effect == "normal":
-            tilt = np.exp((theta * spread) ** 2 / 2)
+            average = np.exp(theta * mean + (theta * spread) ** 2 / 2)
         else:
-            tilt = np.exp(logsumexp(effects.logpmf(COUNTS) + theta * (COUNTS - mean), axis=0))
+            average = (effects.pmf(COUNTS) * dependence(COUNTS)).sum(axis=0)
 
         # Half of the patients may lose the cost, and the rest the effect, each by the other.
         may_lose_cost = rng.random(count) < (1 if trial.zero_costs else 0.5)
@@ -186,7 +193,7 @@ class _World:
         def costs(given: Any) -> Any:
             if trial.cost == "normal":
                 return stats.norm(mean_cost + theta * (given - mean), sigma)
-            size = mean_cost * np.exp(theta * (given - mean)) / tilt / any_cost(given - mean)
+            size = mean_cost * dependence(given) / average / any_cost(given - mean)
             if trial.cost == "gamma":
                 return stats.gamma(sigma**-2, scale=size * sigma**2)
             return stats.lognorm(sigma, scale=size * np.exp(-(sigma**2) / 2))
@@ -247,6 +254,8 @@ class _World:
             if getattr(trial, outcome) not in ("bernoulli", "poisson"):
                 sigma = {"dist": "lognormal", "meanlog": LOG_SIGMA, "sdlog": SDS["sigma"]}
                 priors[f"sigma_{outcome}"] = sigma
+            if self.varies and getattr(trial, outcome) != "normal":
+                priors[f"centre_{outcome}"] = normal("tau")
             if trial.pooling == "hierarchical":
                 priors[f"tau_{outcome}"] = {"dist": "half_normal", "sd": SDS["tau"]}
                 priors["slope"] = normal("slope")
@@ -293,8 +302,9 @@ SCENARIOS: dict[str, Scenario] = {
         SMALL, cost="gamma", effect="bernoulli", covariates=True, missing_outcomes=True
     ),
     "lognormal_poisson": Trial(CLUSTERS, cost="lognormal", effect="poisson"),
+    "normal_bernoulli": Trial(((16, 14),), "pooled", effect="bernoulli", missing_outcomes=True),
     "negative_binomial": Trial(
-        ((16, 14),), "pooled", effect="negative_binomial", missing_outcomes=True
+        ((16, 14),), "pooled", cost="gamma", effect="negative_binomial", missing_outcomes=True
     ),
     "missing_covariates": Trial(((25, 25),), "pooled", covariates=True, missing_covariates=True),
 }

@@ -5,25 +5,20 @@ is found on the compiled density itself, under a change of variables that does n
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import logsumexp
 
 from models.inference.density import Density
-from models.inference.quantile_map import KNOTS, fit_quantile_maps, tabulate
-from models.inference.spread import from_line, log_prior
+from models.inference.spread import from_line
+from models.trial_cea.between import PIECES, between_centres
 from models.trial_cea.data import HYPER
 from models.trial_cea.evidence import Evidence
 from models.trial_cea.mode import find_mode
 from schemas.results import Floats
 from schemas.trial_cea.options import QUANTITIES
 
-_PIECES = len(KNOTS) + 1
-_LINE = np.linspace(-30, 16, 47)
 _IMPUTATIONS = 3
-_SAMPLES = 24
 
 
 class Plain:
@@ -37,16 +32,18 @@ class Plain:
         """What each random effect is in units of."""
         self._hyper = np.array([0, 0, -priors["slope_prior"][0] / priors["slope_prior"][1]])
         unmoved = {
-            "tau_start": [0, _PIECES],
-            "tau_value": np.repeat(line, _PIECES),
-            "tau_log_slope": np.zeros(2 * _PIECES),
-            "tau_bend": np.ones(2 * _PIECES),
+            "tau_start": [0, PIECES],
+            "tau_value": np.repeat(line, PIECES),
+            "tau_log_slope": np.zeros(2 * PIECES),
+            "tau_bend": np.ones(2 * PIECES),
             "effect_axes": np.eye(3 * count, count),
             "cost_axes": np.eye(count),
             "fixed_mode": np.zeros(fixed),
             "fixed_axes": np.eye(fixed, fixed + 2 * count),
         }
         for name in ("effect_precision", "effect_pull", "cost_precision", "cost_pull"):
+            unmoved[name] = np.zeros(count)
+        for name in ("link", "link_precision", "link_pull", "slope_variance"):
             unmoved[name] = np.zeros(count)
         self._density = evidence.density(
             unmoved, np.zeros(evidence.latent), np.ones(evidence.latent)
@@ -74,8 +71,7 @@ def transported_density(evidence: Evidence, plain: Plain, tick: Callable[[], Non
     spread = solve_triangular(root, np.eye(len(root)), lower=True, check_finite=False).T
     lean = -spread @ (spread.T @ precision[fixed, random])
     of_random = precision[random, random] + precision[random, fixed] @ lean
-    fields = _random_effects(of_random, mode[random], plain.tau)
-    fields |= _tau_maps(fields, evidence.coefficients.priors, rng)
+    fields = between_centres(of_random, mode[random], plain.tau, evidence.coefficients.priors, rng)
     fields["fixed_mode"] = mode[fixed] - lean @ mode[random]
     fields["fixed_axes"] = np.hstack([spread, lean / plain.tau])
     return evidence.density(fields, latent_mean, latent_sd)
@@ -95,7 +91,7 @@ def _laplace(
 
     def density(at: Floats) -> tuple[float, Floats]:
         value, gradient, _ = plain(at, latent)
-        return value + tilt @ at, gradient[own] + tilt
+        return value + float(tilt @ at), gradient[own] + tilt
 
     at, precision = find_mode(density, at, tick)
     sd = np.ones(evidence.latent)
@@ -117,89 +113,11 @@ def _degrees_used(evidence: Evidence) -> Floats:
     names, group = design.groups
     for quantity in QUANTITIES:
         observed = design.observed[quantity]
-        each = (observed > 0) * (0.75 if design.hierarchical else 1.0)
+        share = 0.25 if design.shares_level(quantity) else 0.75 if design.hierarchical else 1.0
+        each = (observed > 0) * share
         degrees = np.bincount(group.ravel(), each.ravel(), len(names))
         patients = np.bincount(group.ravel(), observed.ravel(), len(names))
         degrees += len(design.trial.x) * patients / patients.sum()
         has_sd = quantity == "cost" or design.options.is_linear(quantity)
         used.append(has_sd * np.minimum(degrees, 0.8 * patients))
     return np.concatenate(used)
-
-
-def _random_effects(precision: Floats, mode: Floats, tau: Floats) -> dict[str, Any]:
-    """The likelihood of each outcome's random effects, along axes that are independent at any tau.
-
-    The effect's is marginal, and the cost's is given the effect's.
-    """
-    count = len(mode) // 2
-    effect, cost = slice(count), slice(count, None)
-    between = precision[cost, effect]
-    marginal = precision[effect, effect] - between.T @ np.linalg.solve(
-        precision[cost, cost], between
-    )
-    effect_precision, effect_axes = np.linalg.eigh(marginal)
-    cost_precision, cost_axes = np.linalg.eigh(precision[cost, cost])
-    to_cost = [cost_axes.T, cost_axes.T @ between / (tau[0] * tau[-1])]
-    return {
-        "effect_precision": np.maximum(effect_precision - 1, 0) / tau[0] ** 2,
-        "effect_pull": effect_axes.T @ marginal @ mode[effect] / tau[0],
-        "effect_axes": np.vstack([np.eye(count), *to_cost]) @ effect_axes,
-        "cost_precision": np.maximum(cost_precision - 1, 0) / tau[-1] ** 2,
-        "cost_pull": cost_axes.T @ precision[cost] @ mode / tau[-1],
-        "cost_axes": cost_axes,
-    }
-
-
-def _tau_maps(
-    fields: dict[str, Any], priors: dict[str, Floats], rng: np.random.Generator
-) -> dict[str, Any]:
-    def fitted(which: int, likelihood: Callable[[Floats], Floats]) -> Floats:
-        shape = priors["tau_shape"][:, which]
-
-        def log_density(line: Floats) -> Floats:
-            tau, log_jacobian = from_line(line, shape)
-            return log_prior(tau, shape) + log_jacobian + likelihood(tau[:, None] ** 2)
-
-        grid, values = tabulate(log_density, _LINE, 0.01)
-        return np.vstack(fit_quantile_maps(grid[None], values[None]))
-
-    precision, pull = fields["effect_precision"], fields["effect_pull"]
-
-    def of_effect(variance: Floats) -> Floats:
-        kept = 1 / (1 + variance * precision)
-        return (np.log(kept) + variance * kept * pull**2).sum(axis=1) / 2
-
-    effect_map = fitted(0, of_effect)
-    # The cost's tau is averaged over some draws of the effect's random effects.
-    line = np.interp(rng.standard_normal(_SAMPLES), KNOTS, effect_map[0, 1:])
-    tau = from_line(line, priors["tau_shape"][:, 0])[0][:, None]
-    sd = (1 + precision * tau**2) ** -0.5
-    draws = tau * sd * (rng.standard_normal(sd.shape) + sd * tau * pull)
-    _, along, against = np.hsplit(draws @ fields["effect_axes"].T, 3)
-    maps = np.hstack([effect_map, fitted(1, _of_cost(fields, priors, along, against))])
-    names = ("tau_value", "tau_log_slope", "tau_bend")
-    return dict(zip(names, maps, strict=True), tau_start=[0, _PIECES])
-
-
-def _of_cost(
-    fields: dict[str, Any], priors: dict[str, Floats], along: Floats, against: Floats
-) -> Callable[[Floats], Floats]:
-    """The likelihood of tau_cost squared, with the slope integrated out."""
-    precision, pull = fields["cost_precision"], fields["cost_pull"] - against
-    mean, sd = priors["slope_prior"]
-
-    def given_draws(variance: Floats) -> Floats:
-        kept = 1 / (1 + variance * precision)
-        slope_precision = sd**-2 + kept @ (precision * along**2).T
-        slope_pull = mean / sd**2 + kept @ (along * pull).T
-        return (
-            np.log(kept).sum(axis=1, keepdims=True)
-            + variance * kept @ (pull**2).T
-            + slope_pull**2 / slope_precision
-            - np.log(slope_precision)
-        ) / 2
-
-    # Each draw counts equally, as each gets its own tau_cost only roughly.
-    coarse = from_line(np.linspace(-7, 3, 41), priors["tau_shape"][:, 1])
-    level = logsumexp(given_draws(coarse[0][:, None] ** 2) + coarse[1][:, None], axis=0)
-    return lambda variance: np.logaddexp.reduce(given_draws(variance) - level, axis=1)

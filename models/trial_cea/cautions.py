@@ -13,7 +13,7 @@ FEWEST_SPARE = 4
 """With fewer spare centres, a flat prior's upper bound sets the overall interval."""
 LITTLE_LEARNT = 0.7
 """A posterior SD that is this share of the prior's owes half its precision to the prior."""
-MISFIT = 4.0
+MISFIT = 3.5
 """Standard errors between an arm's fitted mean and its patients'."""
 
 
@@ -56,14 +56,14 @@ def cautions(analysis: Analysis, by_prior: set[str], draws: Draws) -> list[Notic
             "and predicted intervals depend. Choose it with care in priors, and try others."
         )
         found.append(Notice(code="tau_decided_by_prior", message=message))
-    if terms := [t.name for t in analysis.terms if t.role != "intercept" and t.name in by_prior]:
+    if terms := [t.name for t in analysis.terms if t.role in ("d", "beta") and t.name in by_prior]:
         message = f"The prior, more than the data, decides {terms[:20]}."
         found.append(Notice(code="effect_decided_by_prior", message=message))
     return found + _misfits(analysis.design, draws)
 
 
 def _misfits(design: Design, draws: Draws) -> list[Notice]:
-    """A log-normal's mean and a Poisson's interval are wrong if the shape is."""
+    """A skewed cost's mean and a Poisson's interval are wrong if the shape is."""
     trial, options, found = design.trial, design.options, []
     if options.effect_distribution == "poisson":
         seen = ~np.isnan(trial.effect)
@@ -77,14 +77,14 @@ def _misfits(design: Design, draws: Draws) -> list[Notice]:
                 "Poisson's, which makes intervals too narrow. Compare negative_binomial by its dic."
             )
             found.append(Notice(code="overdispersed", message=message))
-    if options.cost_distribution == "lognormal" and f"mean_cost[{trial.arms[0]}]" in draws.names:
+    if not options.is_linear("cost") and f"mean_cost[{trial.arms[0]}]" in draws.names:
         for arm, name in enumerate(trial.arms):
             costs = trial.cost[(trial.arm == arm) & ~np.isnan(trial.cost)]
             fitted = draws[f"mean_cost[{name}]"].mean()
             if abs(fitted - costs.mean()) > MISFIT * costs.std() / np.sqrt(len(costs)):
                 message = (
                     f"The fitted mean cost of {name!r}, {fitted:.4g}, is far from the observed "
-                    f"{costs.mean():.4g}. A log-normal's mean depends on its shape: compare gamma."
+                    f"{costs.mean():.4g}. Compare the other distributions of cost."
                 )
                 found.append(Notice(code="cost_misfit", message=message))
     return found

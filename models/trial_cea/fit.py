@@ -46,7 +46,9 @@ class Quantities:
         self._levels = [
             at
             for at, quantity in enumerate(QUANTITIES)
-            if design.random_intercepts or design.observed[quantity][design.in_overall].any(1).all()
+            if design.random_intercepts
+            or design.shares_level(quantity)
+            or design.observed[quantity][design.in_overall].any(1).all()
         ]
         self._named = [at for at, each in enumerate(coefficients.fixed) if each.name]
         named = [coefficients.fixed[at] for at in self._named]

@@ -50,9 +50,10 @@ def _outcomes(data: Data, fixed: Tensor, latent: Tensor, predictors: Tensor) -> 
         for at, effects in enumerate(_EFFECTS)
     ]
     effects = Effects(*(pt.concatenate(each) for each in zip(*parts, strict=True)))
-    residual = effects.residual[data.effect_gap].inc(
-        pt.exp(spreads.log_effect[data.group[data.effect_gap]]) * latent[data.effect_gap_latent]
-    )
+    group = data.group[data.effect_gap]
+    imputed = pt.exp(spreads.log_effect[group]) * latent[data.effect_gap_latent]
+    residual = effects.residual[data.effect_gap].inc(imputed)
+    log_factor = effects.log_factor[data.effect_gap].inc(spreads.theta[group] * imputed)
 
     # The chance of any cost is a nuisance: dividing by it leaves the predictor the mean of all.
     hurdle = slice(data.hurdle_rows[0])
@@ -63,9 +64,7 @@ def _outcomes(data: Data, fixed: Tensor, latent: Tensor, predictors: Tensor) -> 
     log_share = -pt.softplus(-log_odds)
     any_cost = data.has_cost[hurdle] * (log_share - (1 - data.positive[hurdle]) * log_odds)
     mean = predictors[count : 2 * count]
-    log_mean = (mean + spreads.theta[data.group] * residual - effects.cumulant)[hurdle].inc(
-        -log_share
-    )
+    log_mean = (mean + log_factor)[hurdle].inc(-log_share)
     normal, gamma, lognormal = (slice(data.cost_rows[at]) for at in range(3))
     costs = pt.concatenate(
         [

@@ -1,9 +1,10 @@
 """The patients' log likelihood, a row at a time: an effect, and a cost given that effect.
 
-A cost's predictor is always its mean over the patient's possible effects. On a log link that takes
-`cumulant`, the log of the mean of exp(theta × residual), off the conditional predictor.
+A cost's predictor is always its mean over the patient's possible effects. On a log link the effect
+multiplies that by a factor whose own mean is 1, and whose log is `log_factor`.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import pytensor.tensor as pt
@@ -23,7 +24,7 @@ class Spreads(NamedTuple):
 class Effects(NamedTuple):
     log_likelihood: Tensor
     residual: Tensor
-    cumulant: Tensor
+    log_factor: Tensor
 
 
 def spreads_of(fixed: Tensor, data: NormalData) -> Spreads:
@@ -38,7 +39,7 @@ def normal_effects(data: NormalData, spreads: Spreads, mean: Tensor, rows: slice
     return Effects(
         -seen * data.patients[rows] * spreads.log_effect[group] - residual**2 / (2 * variance),
         residual,
-        spreads.theta[group] ** 2 * variance / 2,
+        spreads.theta[group] * (residual - spreads.theta[group] * variance / 2),
     )
 
 
@@ -48,8 +49,21 @@ def binary_effects(data: NormalData, spreads: Spreads, log_odds: Tensor, rows: s
     return Effects(
         seen * (effect * log_odds - pt.softplus(log_odds)),
         seen * (effect - mean),
-        pt.log1p(mean * pt.expm1(spreads.theta)[group]) - spreads.theta[group] * mean,
+        spreads.theta[group] * effect - pt.log1p(mean * pt.expm1(spreads.theta)[group]),
     )
+
+
+def _count_factor(
+    theta: Tensor, group: Tensor, count: Tensor, mean: Tensor, log_pgf: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """In proportion to 1 + theta × count if theta is positive, and to exp(theta × count) if not.
+
+    A rising exponential would let counts far beyond any observed decide the mean cost, or make it
+    infinite. `log_pgf` takes t - 1 to the log of the mean of t to the power of the count.
+    """
+    rise, fall = pt.switch(theta > 0, theta, 0), pt.switch(theta > 0, 0, theta)
+    rising = pt.log((1 + rise[group] * count) / (1 + rise[group] * mean))
+    return rising + fall[group] * count - log_pgf(pt.expm1(fall)[group])
 
 
 def poisson_effects(data: NormalData, spreads: Spreads, log_mean: Tensor, rows: slice) -> Effects:
@@ -58,7 +72,7 @@ def poisson_effects(data: NormalData, spreads: Spreads, log_mean: Tensor, rows: 
     return Effects(
         seen * (effect * log_mean - mean),
         seen * (effect - mean),
-        mean * (pt.expm1(spreads.theta) - spreads.theta)[group],
+        _count_factor(spreads.theta, group, effect, mean, lambda step: mean * step),
     )
 
 
@@ -75,10 +89,10 @@ def negative_binomial_effects(
         + effect * (log_mean + 2 * spreads.log_effect[group])
         - (effect + size) * pt.log1p(mean / size)
     )
-    # The cumulant is infinite for a large theta, which must not bound a normal cost's theta.
-    theta = spreads.theta * pt.eq(data.cost_rows[0], 0)
-    cumulant = -size * pt.log1p(-mean / size * pt.expm1(theta)[group]) - theta[group] * mean
-    return Effects(seen * log_likelihood, seen * (effect - mean), cumulant)
+    factor = _count_factor(
+        spreads.theta, group, effect, mean, lambda step: -size * pt.log1p(-mean / size * step)
+    )
+    return Effects(seen * log_likelihood, seen * (effect - mean), factor)
 
 
 def normal_costs(

@@ -61,11 +61,12 @@ def transport(
     tau, tau_jacobian = from_line(line, data.tau_shape, pt)
     tau = pt.specify_shape(tau, (2,))
 
-    effect_sd = 1 / pt.sqrt(1 + data.effect_precision * tau[0] ** 2)
-    turned = pt.dot(
-        data.effect_axes,
-        effect_sd * (z[HYPER:effect_end] + effect_sd * tau[0] * data.effect_pull),
-    )
+    # The less that costs vary of their own accord, the more they say about the effects.
+    free = tau[1] ** 2 + data.slope_variance[0] * tau[0] ** 2
+    lost = data.link * free / (1 + free * data.link_precision)
+    effect_sd = 1 / pt.sqrt(1 + (data.effect_precision - lost * data.link) * tau[0] ** 2)
+    effect_mean = effect_sd**2 * tau[0] * (data.effect_pull - lost * data.link_pull)
+    turned = pt.dot(data.effect_axes, effect_mean + effect_sd * z[HYPER:effect_end])
     effect_noise = turned[:count]
     along_cost = tau[0] * turned[count : 2 * count]
     pull = data.cost_pull - tau[0] * turned[2 * count :]

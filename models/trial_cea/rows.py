@@ -104,9 +104,9 @@ def _summed(patients: Rows, marked: Bools) -> Rows:
     sizes = np.diff(starts, append=len(order))
     means = np.add.reduceat(values, starts, axis=1) / sizes
     scatter = np.empty((len(starts), len(values) - 1, len(values) - 1))
-    for group, block in enumerate(np.split(values[1:], starts[1:], axis=1)):
-        block -= means[1:, group, None]
-        scatter[group] = block @ block.T
+    for at, block in enumerate(np.split(values[1:], starts[1:], axis=1)):
+        block -= means[1:, at, None]
+        scatter[at] = block @ block.T
     variances, axes = np.linalg.eigh(scatter)
     group, axis = np.nonzero(variances > 1e-14 * variances[:, -1:] + 1e-20)
     roots = axes[group, :, axis].T * np.sqrt(variances[group, axis])

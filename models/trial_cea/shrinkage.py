@@ -13,6 +13,7 @@ _TAU: dict[Quantity, str] = {"cost": "tau_cost_total", "effect": "tau_effect"}
 def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
     """`shrinkage` is the posterior mean of v / (v + tau²), for a centre's sampling variance v."""
     design, rows = analysis.design, []
+    covariance = _covariance_of_means(design)
     for quantity, tau_name in _TAU.items():
         counts, means, variance, link_slope = _observed(design, quantity)
         between = draws[tau_name] ** 2
@@ -26,6 +27,7 @@ def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
                     "patients": int(counts[centre, pair].sum()),
                     "observed": None,
                     "observed_se": None,
+                    "observed_covariance": float(covariance[centre, pair].sum()),
                     "shrunken": float(draws[scope.name(quantity, name)].mean()),
                     "overall": float(draws[analysis.scopes[0].name(quantity, name)].mean()),
                     "shrinkage": 1.0,
@@ -38,6 +40,22 @@ def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
                     row["shrinkage"] = float((within / (within + between)).mean())
                 rows.append(row)
     return rows
+
+
+def _covariance_of_means(design: Design) -> Floats:
+    """Between the mean cost and the mean effect, by centre and arm."""
+    trial = design.trial
+    cost, effect = trial.outcome("cost"), trial.outcome("effect")
+    both = ~np.isnan(cost + effect)
+    cell, counts = trial.cell[both], trial.count(both)
+    product = np.ones(len(cell))
+    for values in (cost[both], effect[both]):
+        means = np.bincount(cell, values, counts.size) / np.maximum(counts.ravel(), 1)
+        product *= values - means[cell]
+    by_arm = np.bincount(trial.arm[both], product, counts.shape[1]).astype(float)
+    by_arm /= np.maximum(np.maximum(counts - 1, 0).sum(axis=0), 1)
+    seen = trial.count(~np.isnan(cost)) * trial.count(~np.isnan(effect))
+    return by_arm * counts / np.maximum(seen, 1)
 
 
 def _observed(design: Design, quantity: Quantity) -> tuple[Ints, Floats, Floats, float]:

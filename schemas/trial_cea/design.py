@@ -48,6 +48,13 @@ class Design:
     def normal(self) -> bool:
         return all(map(self.options.is_linear, QUANTITIES))
 
+    def shares_level(self, quantity: Quantity) -> bool:
+        """Whether centres' intercepts lie about a common one, as they do under a link.
+
+        Left free, each small centre's would be so uncertain that its exponential is too large.
+        """
+        return self.random_differences and not self.options.is_linear(quantity)
+
     def informs(self, quantity: Quantity) -> Bools:
         """The patients who show the outcome's size, which a zero under a log link does not."""
         values = self.trial.outcome(quantity)
@@ -64,18 +71,9 @@ class Design:
         return (self.observed["cost"] > 0) & (self.observed["effect"] > 0)
 
     @cached_property
-    def anchored(self) -> Bools:
-        """The centres that have differences on the natural scale: a link needs their level."""
-        anchored = np.ones(len(self.trial.centres), bool)
-        for quantity in QUANTITIES:
-            if not (self.options.is_linear(quantity) or self.random_intercepts):
-                anchored &= self.observed[quantity].any(axis=1)
-        return anchored
-
-    @cached_property
     def in_overall(self) -> Bools:
         """The centres whose patients are the population of the overall differences."""
-        return self.known.all(axis=1) if self.separate else self.anchored
+        return self.known.all(axis=1) if self.separate else np.ones(len(self.known), bool)
 
     @cached_property
     def own_variance(self) -> Bools:
@@ -100,7 +98,7 @@ class Design:
     @cached_property
     def groups(self) -> tuple[list[str], Ints]:
         """The names of the groups that share SDs and theta, and each `[centre, arm]`'s group."""
-        trial, names = self.trial, []
+        trial, names = self.trial, list[str]()
         group = np.zeros(trial.shape, np.int64)
         for arm, name in enumerate(trial.arms):
             own = self.own_variance[:, arm]

@@ -9,8 +9,8 @@ from schemas.trial_cea.design import Design
 from schemas.trial_cea.options import QUANTITIES, Quantity
 
 FEWEST_IN_ARM = 4
-MOST_UNANCHORED = 0.05
-"""The share of patients that may be left out of the overall population, with a warning."""
+MOST_COSTLESS = 0.05
+"""The share of patients in centres whose mean cost, being all zeros, is predicted from others."""
 _DEPENDENT = 1e-10
 
 
@@ -24,15 +24,15 @@ def check_identified(design: Design, faults: Faults) -> None:
         _check_covariates(design, quantity, faults)
         if design.hierarchical:
             _check_centres(design, quantity, faults)
-    left_out = design.trial.patients[~design.anchored].sum() / len(design.trial.arm)
+    zeros = design.trial.count(design.trial.cost == 0).sum(axis=1)
+    costless = zeros[~design.observed["cost"].any(axis=1)].sum() / len(design.trial.arm)
     if design.separate and not design.in_overall.any():
         faults.add(("pooling",), "No centre has costs and effects in every arm to analyse alone.")
-    elif left_out > MOST_UNANCHORED:
+    elif design.hierarchical and costless > MOST_COSTLESS:
         faults.add(
             ("pooling",),
-            f"{left_out:.0%} of patients are in centres with no positive cost or no effect "
-            "observed, whose means a log or logit link cannot estimate. Merge those centres, or "
-            "choose 'pooled' or normal distributions.",
+            f"{costless:.0%} of patients are in centres whose every cost is zero, where a log link "
+            "cannot estimate the mean. Merge those centres, or choose 'pooled' or normal costs.",
         )
     if len(faults.found) == earlier_faults:
         _check_spread(design, faults)
@@ -62,7 +62,7 @@ def _scatter(columns: Floats, cell: Ints, rows: Bools) -> tuple[Floats, int]:
         column -= column[:1]
         scale[at] = np.sqrt(column @ column) or 1.0
         column -= (np.bincount(cell, column) / np.maximum(sizes, 1))[cell]
-    return columns @ columns.T / np.outer(scale, scale), len(cell) - np.count_nonzero(sizes)
+    return columns @ columns.T / np.outer(scale, scale), len(cell) - int(np.count_nonzero(sizes))
 
 
 def _first_dependent(scatter: Floats) -> int | None:

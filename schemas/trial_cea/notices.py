@@ -6,15 +6,19 @@ import numpy as np
 
 from schemas.frame import Frame
 from schemas.reading.labels import header_key
-from schemas.results import Bools
+from schemas.results import Bools, Floats
 from schemas.trial_cea.design import OWN_VARIANCE_FROM, Design
 from schemas.trial_cea.options import QUANTITIES
 from schemas.trial_cea.scopes import Scope
 from schemas.trial_cea.trial import Trial
 
+FEWEST_FOR_SKEWED = 30
+_SKEWED = ("gamma", "lognormal", "negative_binomial")
+
 
 def missing_counts(trial: Trial) -> dict[str, int]:
-    columns = [(quantity, trial.outcome(quantity)) for quantity in ("cost", "effect")]  # type: ignore[arg-type]
+    columns: list[tuple[str, Floats]]
+    columns = [(quantity, trial.outcome(quantity)) for quantity in QUANTITIES[::-1]]
     columns += [(each.name, trial.x[each.columns[0]]) for each in trial.incomplete]
     return {name: count for name, values in columns if (count := int(np.isnan(values).sum()))}
 
@@ -83,6 +87,15 @@ def _of_centres(design: Design, scopes: list[Scope]) -> Iterator[tuple[str, str]
             f"The centres {listed(~design.in_overall)} have too few observed outcomes for some "
             "differences, which are null, and are outside the overall population.",
         )
+    for quantity in QUANTITIES:
+        observed = design.observed[quantity][design.in_overall]
+        skewed = getattr(design.options, f"{quantity}_distribution") in _SKEWED
+        if design.separate and skewed and observed.mean() < FEWEST_FOR_SKEWED:
+            yield (
+                "small_centres",
+                f"From {observed.mean():.0f} patients an arm, a centre's mean {quantity} has a long "
+                "upper tail, which raises the overall mean too. Prefer 'hierarchical' or 'pooled'.",
+            )
     shared = ((trial.patients > 0) & ~design.own_variance).any(axis=1)
     if design.options.variances == "by_centre" and shared.any() and len(shared) > 1:
         yield (

@@ -8,6 +8,7 @@ from schemas.appraisal.spec import MAX_THRESHOLDS, Label, Threshold
 from schemas.base import Spec, Strict
 from schemas.tables import Table
 from schemas.trial_cea.priors import Priors
+from schemas.units import Units
 
 type Quantity = Literal["effect", "cost"]
 QUANTITIES: tuple[Quantity, Quantity] = ("effect", "cost")
@@ -100,6 +101,7 @@ class TrialOptions(Spec):
     """Named values of interacting covariates. By default each category of each one."""
     missing_shift: Shift = Shift()
     priors: Priors = Priors()
+    units: Units = Units()
     thresholds: list[Threshold] | None = Field(None, min_length=1, max_length=MAX_THRESHOLDS)
     """Per unit of effect. By default about 100 round values up to twice the overall ICER."""
 

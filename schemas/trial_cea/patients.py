@@ -33,7 +33,8 @@ def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
     header = frame.roles(["centre"] * has_centres + ["arm", "cost", "effect"], columns)
     if header is None:
         return None
-    centres, centre = (ONE_CENTRE,), np.zeros(len(frame), np.int64)
+    centres: tuple[str, ...] = (ONE_CENTRE,)
+    centre = np.zeros(len(frame), np.int64)
     if has_centres:
         centres, centre = coded(frame, header["centre"], frame.labels(header["centre"]))
     arms, arm = _arms(frame, header["arm"], clean_label(spec.control))
@@ -47,8 +48,8 @@ def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
     order = np.lexsort((cost, centre * len(arms) + arm))
     if not (cost[order[1:]] != cost[order[:-1]]).all() or np.isnan(cost).any():
         order = np.lexsort((*x, effect, cost, centre * len(arms) + arm))
-    by_patient = (column[order] for column in (centre, arm, effect, cost))
-    return Trial(centres, arms, *by_patient, covariates, names, x[:, order]), centre  # type: ignore[call-arg, arg-type]
+    by_patient = centre[order], arm[order], effect[order], cost[order]
+    return Trial(centres, arms, *by_patient, covariates, names, x[:, order]), centre
 
 
 def coded(frame: Frame, header: str, labels: list[str]) -> tuple[tuple[str, ...], Ints]:

@@ -25,7 +25,10 @@ class Priors(Strict):
 
     intercept_cost: NormalPrior | None = None
     intercept_effect: NormalPrior | None = None
-    """On each centre's control arm, at the covariates' means."""
+    """On the control arm at the covariates' means: in each centre or, under a link, overall."""
+    centre_cost: NormalPrior | None = None
+    centre_effect: NormalPrior | None = None
+    """Under a link, on each centre's departure from the overall intercept."""
     d_cost: NormalPrior | None = None
     d_effect: NormalPrior | None = None
     """On each arm's difference from control."""

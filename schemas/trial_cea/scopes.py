@@ -64,8 +64,9 @@ def scopes_of(design: Design, subgroups: Subgroups, faults: Faults) -> list[Scop
     if design.separate or design.random_differences:
         for centre, (name, known) in enumerate(zip(trial.centres, design.known, strict=True)):
             arms = [a for a in treated if design.hierarchical or (known[0] and known[a])]
-            scopes.append(Scope("centre", name, tuple(arms * int(design.anchored[centre])), centre))
+            scopes.append(Scope("centre", name, tuple(arms), centre))
     if design.random_differences:
+        new: list[tuple[str | None, Floats | None]]
         new = [*design.centres.new.items()] or [(None, None)]
         for position, (label, z) in enumerate(new, len(trial.centres)):
             scopes.append(Scope("new_centre", label, treated, position, z))

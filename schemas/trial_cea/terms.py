@@ -36,7 +36,7 @@ class Place:
 @dataclass(frozen=True)
 class Term:
     role: str
-    """`intercept`, `d` or `beta`."""
+    """`intercept`, `centre`, `d` or `beta`."""
     quantity: Quantity
     label: str
     place: Place
@@ -74,11 +74,12 @@ def check_interactions(design: Design, faults: Faults) -> None:
 def terms_of(design: Design, quantity: Quantity) -> Iterator[Term]:
     trial, options = design.trial, design.options
     treated = list(enumerate(trial.arms))[1:]
-    if design.separate or design.random_differences:
-        for centre, name in enumerate(trial.centres):
-            yield Term("intercept", quantity, name, Place(centre))
-    else:
+    role = "centre" if design.shares_level(quantity) else "intercept"
+    by_centre = design.separate or design.random_differences
+    if role == "centre" or not by_centre:
         yield Term("intercept", quantity, "", Place())
+    for centre, name in enumerate(trial.centres if by_centre else ()):
+        yield Term(role, quantity, name, Place(centre))
     for arm, name in treated:
         if design.separate:
             for centre in np.flatnonzero(trial.patients[:, arm]).tolist():
@@ -120,7 +121,7 @@ def resolve_priors(
             faults.add(("priors", name), f"This model has no {name}. Remove its prior.")
     names = Counter(term.name for term in terms)
     for name in sorted(given.parameters.keys() - names.keys()):
-        listed = [term.name for term in terms if term.role != "intercept"][:30]
+        listed = [term.name for term in terms if term.place.centre is None][:30]
         faults.add(("priors", "parameters", name), f"There is no such coefficient. Try {listed}.")
     unset = {name: prior for name, prior in defaults.items() if getattr(given, name) is None}
     return given.model_copy(update=unset)
@@ -128,6 +129,24 @@ def resolve_priors(
 
 def _normal(sd: float, mean: float = 0.0) -> NormalPrior:
     return NormalPrior(dist="normal", mean=mean, sd=sd)
+
+
+def _between_centres(design: Design, quantity: Quantity) -> float:
+    """The SD of centres' means on the link scale, less their noise, plus a standard error."""
+    values = design.trial.outcome(quantity)
+    seen = ~np.isnan(values)
+    values, centre = values[seen], design.trial.centre[seen]
+    mean, sizes = values.mean(), np.bincount(centre)
+    sums = np.bincount(centre, values)
+    # Half a patient at the overall mean keeps a centre of zeros finite.
+    means = (sums + mean / 2) / (sizes + 0.5)
+    binary = getattr(design.options, f"{quantity}_distribution") == "bernoulli"
+    slope = 1 / (means * (1 - binary * means))
+    errors = (values - (sums / np.maximum(sizes, 1))[centre]) * slope[centre]
+    held = sizes > 0
+    noise = errors @ errors / max(len(values) - held.sum(), 1) * np.mean(1 / (sizes[held] + 1))
+    total = np.var(np.log(means / (1 - binary * means))[held], ddof=1)
+    return float(np.sqrt(max(total - noise, 0.01) + total * np.sqrt(2 / (held.sum() - 1))))
 
 
 def _defaults(design: Design, scales: dict[Quantity, Scale]) -> dict[str, Any]:
@@ -145,12 +164,16 @@ def _defaults(design: Design, scales: dict[Quantity, Scale]) -> dict[str, Any]:
             level, width, spread = log(mean), 2.0, None if distribution == "poisson" else (0.0, 1.0)
         defaults[f"intercept_{quantity}"] = _normal(width, level)
         defaults[f"d_{quantity}"] = defaults[f"beta_{quantity}"] = _normal(width)
+        if design.shares_level(quantity):
+            defaults[f"centre_{quantity}"] = _normal(_between_centres(design, quantity))
         if spread is not None:
             prior = LogNormalPrior(dist="lognormal", meanlog=spread[0], sdlog=spread[1])
             defaults[f"sigma_{quantity}"] = prior
         if design.hierarchical:
             defaults[f"tau_{quantity}"] = tau
-    per_sd = scales["cost"].unit * (10 if options.is_linear("cost") else 1)
+    # A discrete effect may hardly vary in some arm, where only the prior then holds theta.
+    width = (10 if options.is_linear("cost") else 1) if options.is_linear("effect") else 2
+    per_sd = scales["cost"].unit * width
     defaults["theta"] = _normal(per_sd / float(np.nanstd(design.trial.effect, ddof=1)))
     if design.hierarchical:
         alike = options.is_linear("cost") and options.is_linear("effect")

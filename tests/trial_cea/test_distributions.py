@@ -68,3 +68,28 @@ def test_a_misfitting_lognormal_is_pointed_out():
     table["cost"] = np.random.default_rng(7).gamma(0.5, 2000, 1200)
     options = {"cost_distribution": "lognormal", "pooling": "pooled", "sampling": QUICK}
     assert "cost_misfit" in codes(fit(table, **options))
+
+
+def test_many_small_centres_do_not_inflate_the_mean_cost():
+    rng, table = np.random.default_rng(8), columns(centres=60, each=4)
+    level = rng.normal(7, 0.3, 60)[table["centre"]]
+    table["cost"] = np.exp(level + 0.5 * table["arm"]) * rng.gamma(1, 1, 240)
+    draws = fit(table, cost_distribution="gamma", sampling=QUICK).draws
+    fitted = (draws["mean_cost[0]"] + draws["mean_cost[1]"]).mean() / 2
+    assert fitted == pytest.approx(table["cost"].mean(), rel=0.08)
+
+
+def test_costs_that_rise_with_each_event_keep_their_mean():
+    rng, table = np.random.default_rng(9), columns(each=100)
+    table["effect"] = rng.poisson(2 * rng.gamma(1, 1, 600))
+    table["cost"] = rng.gamma(3, 100 + 500 * table["effect"])
+    options = {"cost_distribution": "gamma", "effect_distribution": "negative_binomial"}
+    draws = fit(table, **options, pooling="pooled", sampling=QUICK).draws
+    assert draws["mean_cost[0]"].mean() == pytest.approx(table["cost"][::2].mean(), rel=0.06)
+
+
+def test_an_arm_without_events_converges():
+    table = columns()
+    table["effect"] = table["arm"] * (np.random.default_rng(1).random(240) < 0.2)
+    outcome = fit(table, effect_distribution="bernoulli", sampling=QUICK)
+    assert near(increment(outcome, "effect"), raw_difference(table, "effect"), 1)

@@ -82,3 +82,16 @@ def test_categories_may_be_coded_or_called_none():
 def test_the_example_has_the_shape_of_atlas():
     read = check_spec(read_spec(ROOT / "examples/atlas/trial_cea.json")[0]).read
     assert (read["patients"], read["centres"], read["new_centres"]) == (3061, 17, ["Elsewhere"])
+
+
+def test_a_decision_is_refused_a_difference_that_the_trial_lacks():
+    (fault,) = faults_of(
+        {
+            "kind": "decision",
+            "sources": {"trial": spec()},
+            "parameters": {"extra": {"source": "trial", "quantity": "delta_cost[1, 9]"}},
+            "strategies": {"Usual": {"set": {"on": 0}}, "New": {"set": {"on": 1}}},
+            "model": {"cost": "on * extra", "effect": "on"},
+        }
+    )
+    assert fault.loc == ("parameters", "extra", "quantity")
