@@ -19,7 +19,7 @@ app.add_typer(keys, name="keys")
 
 @app.command()
 def run(
-    spec: Annotated[Path, Argument(help="The spec, a JSON file.")],
+    spec: Annotated[Path, Argument(help="The spec, a JSON file; or a bundle.")],
     out: Annotated[Path | None, Option(help="Write result.json and tables/ here.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result alone, as JSON.")] = False,
 ) -> None:
@@ -27,6 +27,30 @@ def run(
     from cli.run import run_file
 
     run_file(spec, out, as_json)
+
+
+@app.command()
+def bundle(
+    job: Annotated[str, Argument(help="The job's id.")],
+    file: Annotated[Path, Argument(help="The zip file to create.")],
+    workspace: Annotated[str, Option()] = "default",
+) -> None:
+    """Write a stored job's spec, data, versions and results, for `htafit run` to repeat."""
+    from cli.bundles import write_bundle
+
+    write_bundle(job, file, workspace)
+
+
+@app.command()
+def compare(
+    before: Annotated[str, Argument(help="The earlier job's id.")],
+    after: Annotated[str, Argument(help="The later job's id.")],
+    workspace: Annotated[str, Option()] = "default",
+) -> None:
+    """Print what changed from one stored job to another, as JSON."""
+    from cli.bundles import compare
+
+    compare(before, after, workspace)
 
 
 @app.command()
@@ -59,7 +83,7 @@ def worker(
 
 @app.command()
 def scheduler() -> None:
-    """Requeue jobs whose worker or message was lost."""
+    """Run schedules, and requeue jobs whose worker or message was lost."""
     from cli.roles import schedule
 
     schedule()

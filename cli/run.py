@@ -10,9 +10,10 @@ from typing import Any
 
 import orjson
 
+from cli.bundles import report_on_bundle
 from cli.common import INTERRUPTED, INVALID, opened, read_settings, say, stop
 from cli.progress import ProgressLine
-from cli.spec_file import read_spec
+from cli.spec_file import read_spec, with_job_ids
 from jobs.submit import submit
 from schemas.faults import Fault, InvalidSpec, Loc
 from service.table_csv import table_csv
@@ -31,7 +32,13 @@ def run_file(path: Path, out: Path | None, as_json: bool) -> None:
         document, files = read_spec(path)
         _refuse_unusable(out)
         with opened(settings) as database:
-            job = submit(database, DEFAULT_WORKSPACE, document).job
+
+            def run_named(spec: Any) -> str:
+                named = submit(database, DEFAULT_WORKSPACE, spec).job
+                _result_of(database, named, settings.lease_seconds)
+                return named.id
+
+            job = submit(database, DEFAULT_WORKSPACE, with_job_ids(document, run_named)).job
             del document
             stored = _result_of(database, job, settings.lease_seconds)
             with database.read() as connection:
@@ -55,6 +62,7 @@ def run_file(path: Path, out: Path | None, as_json: bool) -> None:
         print_answer(job, spec, result)
     for warning in result["warnings"]:
         say(f"Warning: {warning['message']}")
+    report_on_bundle(path, result)
     if out is not None:
         _write(out, result)
     # The process is about to end, and collecting all that the models loaded would only delay it.

@@ -1,50 +1,119 @@
-"""Reading a spec from disk, with the tables that it names as files."""
+"""Reading a spec or a bundle from disk, with the tables and other specs that it names as files."""
 
+import zipfile
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from jobs import documents
 from schemas.faults import Fault, Faults, InvalidSpec, Loc
-from schemas.tables import CsvTable
+from schemas.reading.cells import Unreadable
 
-TABLE_OPTIONS = CsvTable.model_fields.keys() - {"csv"}
-# Given every code page, a few accents in a table of numbers are usually guessed wrong.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+TABLE_OPTIONS = {"sheet", "decimal"}
+MAX_JOB_DEPTH = 50
+
+type Folder = Path | zipfile.Path
+
+
+class JobFile(dict[str, Any]):
+    """The spec that `{"job": {"file": ...}}` names. It is run first, and its id put in place."""
+
+
+def folder_of(path: Path) -> tuple[Folder, str]:
+    """Where a spec's files are, and its own name there."""
+    if path.is_dir():
+        return path, "spec.json"
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        return zipfile.Path(path), "spec.json"
+    return path.parent, path.name
 
 
 def read_spec(path: Path) -> tuple[Any, dict[Loc, str]]:
-    """The spec with each `{"file": ...}` turned into `{"csv": ...}`, and the file at each place."""
+    """The spec with each `{"file": ...}` replaced by its content, and the file at each place."""
+    folder, name = folder_of(path)
+    reader = _Reader(folder)
     try:
-        document, _ = documents.parse(path.read_bytes())
-    except OSError as error:
-        raise InvalidSpec([Fault(loc=(), message=f"Cannot read it: {error.strerror}.")]) from None
-    faults = Faults()
-    files: dict[Loc, str] = {}
+        document = reader.spec(name, ())
+    except _CANNOT_READ as error:
+        raise InvalidSpec([Fault(loc=(), message=f"Cannot read it: {_cause(error)}")]) from None
+    reader.faults.raise_if_any()
+    return document, reader.files
 
-    def inline(value: Any, loc: Loc) -> Any:
+
+def with_job_ids(document: Any, run: Callable[[Any], str]) -> Any:
+    """`run` runs a spec and gives its job's id."""
+    ids: dict[int, str] = {}
+
+    def resolved(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        if id(value) not in ids:
+            parts = {key: resolved(part) for key, part in value.items()}
+            if not isinstance(value, JobFile):
+                return parts
+            ids[id(value)] = run(parts)
+        return ids[id(value)]
+
+    return resolved(document)
+
+
+_CANNOT_READ = (OSError, ValueError, zipfile.BadZipFile, Unreadable)
+
+
+def _cause(error: Exception) -> str:
+    cause = getattr(error, "strerror", None) or str(error)
+    return "No such file." if isinstance(error, FileNotFoundError) else cause.rstrip(".") + "."
+
+
+class _Reader:
+    def __init__(self, folder: Folder) -> None:
+        self.faults = Faults()
+        self.files: dict[Loc, str] = {}
+        self._folder = folder
+        self._open = cache(self._open_file)
+        self._jobs: dict[str, JobFile] = {}
+
+    def spec(self, name: str, loc: Loc) -> Any:
+        document, _ = documents.parse((self._folder / name).read_bytes())
+        return self._inline(document, loc)
+
+    def _inline(self, value: Any, loc: Loc) -> Any:
         # A list is a table's rows or a model's branches, where "file" is the user's own word.
         if not isinstance(value, dict):
             return value
         options = {key: part for key, part in value.items() if key != "file"}
         if not isinstance(value.get("file"), str) or not options.keys() <= TABLE_OPTIONS:
-            return {key: inline(part, (*loc, key)) for key, part in value.items()}
-        files[loc] = value["file"]
+            return {key: self._inline(part, (*loc, key)) for key, part in value.items()}
+        name = value["file"]
         try:
-            return {"csv": _text(path.parent / value["file"]), **options}
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", None) or error
-            faults.add((*loc, "file"), f"Cannot read {path.parent / value['file']}: {cause}.")
-            return value
+            return self._job(name, loc) if loc[-1:] == ("job",) else self._table(name, loc, options)
+        except _CANNOT_READ as error:
+            self.faults.add((*loc, "file"), f"Cannot read {self._folder / name}: {_cause(error)}")
+        except InvalidSpec as error:
+            self.faults.adopt(loc, error)
+        return value
 
-    document = inline(document, ())
-    faults.raise_if_any()
-    return document, files
+    def _job(self, name: str, loc: Loc) -> JobFile:
+        if name not in self._jobs:
+            if loc.count("job") > MAX_JOB_DEPTH:
+                raise ValueError("the jobs name each other in a circle")
+            spec = self.spec(name, loc)
+            self.faults.raise_if_any()
+            if not isinstance(spec, dict):
+                raise ValueError("it holds no spec")
+            self._jobs[name] = JobFile(spec)
+        return self._jobs[name]
 
+    def _open_file(self, name: str) -> Any:
+        from schemas.reading.files import open_file  # Most specs name no file.
 
-def _text(path: Path) -> str:
-    best = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()
-    if best is None:
-        raise ValueError("it is not text in a known encoding; save it as CSV UTF-8")
-    return str(best)
+        return open_file((self._folder / name).read_bytes())
+
+    def _table(self, name: str, loc: Loc, options: dict[str, Any]) -> dict[str, Any]:
+        from schemas.reading.files import table_in
+
+        sheet = options.pop("sheet", None)
+        self.files[loc] = name if sheet is None else f"{name}, sheet {sheet}"
+        table = table_in(self._open(name), None if sheet is None else str(sheet), None)
+        return {key: part for key, part in table if part is not None} | options

@@ -6,10 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from jobs.datasets import Reading
 from schemas.base import Checked, FindJob, Spec
 from schemas.faults import Fault, InvalidSpec
 from schemas.kinds import check_spec, parse_spec
-from store import counts, jobs, lifecycle, specs
+from schemas.tables import datasets_from
+from store import counts, datasets, jobs, lifecycle, specs
 from store.database import Database, lock_workspace
 from store.jobs import Job
 
@@ -40,6 +42,18 @@ class _Plan:
     needs: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """All that can be done for a spec before a transaction opens."""
+
+    plans: list[_Plan]
+    reading: Reading
+
+    @property
+    def digest(self) -> str:
+        return self.plans[-1].spec.digest
+
+
 def job_finder(database: Database, workspace: str) -> FindJob:
     @cache
     def find_job(job_id: str) -> Spec | None:
@@ -65,15 +79,28 @@ def submit(
         with database.read() as connection:
             if earlier := _earlier(connection, workspace, idempotency):
                 return earlier
-    find_job = job_finder(database, workspace)
-    plans = _plan(check_spec(document, find_job), find_job, None)
+    prepared = prepare(database, workspace, document)
     with database.write() as connection:
         lock_workspace(connection, workspace)
         if idempotency is not None and (earlier := _earlier(connection, workspace, idempotency)):
             return earlier
-        if max_queued is not None:
-            counts.require_room(connection, workspace=workspace, more=len(plans), limit=max_queued)
-        return _queue(connection, workspace, plans, idempotency)
+        return queue(connection, workspace, prepared, idempotency, max_queued=max_queued)
+
+
+def validate(database: Database, workspace: str, document: Any) -> Checked[Any, Any]:
+    """Raises `InvalidSpec`."""
+    with datasets_from(Reading(database, workspace).find):
+        return check_spec(document, job_finder(database, workspace))
+
+
+def prepare(
+    database: Database, workspace: str, document: Any, reading: Reading | None = None
+) -> Prepared:
+    """Raises `InvalidSpec`."""
+    reading = reading or Reading(database, workspace)
+    find_job = job_finder(database, workspace)
+    with datasets_from(reading.find):
+        return Prepared(_plan(check_spec(document, find_job), find_job, None), reading)
 
 
 def _earlier(connection: Connection, workspace: str, idempotency: Idempotency) -> Submitted | None:
@@ -97,9 +124,20 @@ def _plan(checked: Checked[Any, Any], find_job: FindJob, parent_id: str | None) 
     return [*plans, _Plan(job_id, parent_id, checked, specs.pack(checked.spec), needs)]
 
 
-def _queue(
-    connection: Connection, workspace: str, plans: list[_Plan], idempotency: Idempotency | None
+def queue(
+    connection: Connection,
+    workspace: str,
+    prepared: Prepared,
+    idempotency: Idempotency | None = None,
+    *,
+    max_queued: int | None = None,
 ) -> Submitted:
+    """The caller holds the workspace's lock. Raises `InvalidSpec` or `QueueFull`."""
+    plans = prepared.plans
+    if max_queued is not None:
+        counts.require_room(connection, workspace=workspace, more=len(plans), limit=max_queued)
+    prepared.reading.require_present(connection)
+
     def stored(job_id: str) -> Job:
         job = jobs.get(connection, workspace=workspace, job_id=job_id)
         if job is None:
@@ -128,6 +166,8 @@ def _queue(
             idempotency_key=own.key if own else None,
             request_digest=own.request_digest if own else None,
         )
+        uses = prepared.reading.uses(plan.spec, all_read=plan.parent_id is None)
+        datasets.record_uses(connection, workspace=workspace, job_id=job.id, uses=uses)
         added.append(job)
     if without_result:
         for need in without_result:

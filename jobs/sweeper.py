@@ -9,6 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from jobs.broker import Broker
 from jobs.retention import delete_old_jobs
+from jobs.scheduler import keep_scheduling
 from jobs.settings import Settings
 from store import lifecycle
 from store.database import Database
@@ -57,6 +58,9 @@ def sweep(database: Database, broker: Broker) -> None:
 def keep_sweeping(
     database: Database, broker: Broker, settings: Settings, stop: threading.Event
 ) -> None:
+    # In a thread of their own, so that checking a large spec never delays the recovery of a job.
+    scheduling = (database, broker, settings.max_queued_jobs, stop)
+    threading.Thread(target=keep_scheduling, args=scheduling, daemon=True).start()
     while not stop.is_set():
         try:
             sweep(database, broker)

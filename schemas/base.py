@@ -1,9 +1,9 @@
 """What every job kind's spec has in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
@@ -49,6 +49,9 @@ class Spec(Strict):
     seed: int = Field(1, ge=0, lt=2**63)
     sampling: Sampling = Sampling()
 
+    required_in_schedule: ClassVar[tuple[str, ...]] = ()
+    """Fields whose default the data choose, and on which the meaning of the results hangs."""
+
     @abstractmethod
     def check(self, find_job: "FindJob") -> "Checked[Any, Any]":
         """Read the tables and make every check; raise `InvalidSpec` with all that fail."""
@@ -71,3 +74,5 @@ class Checked[S: Spec, Data]:
     """Jobs whose results feed this one: a spec becomes a child job, an id names a stored job."""
     names_jobs: frozenset[str] = frozenset()
     """Ids of the stored jobs that the spec names, which must therefore outlive it."""
+    studies: Collection[str] = ()
+    """The studies in its own data that count, by which two jobs are compared."""

@@ -1,5 +1,6 @@
 """A table as read: named columns, each turned into labels or numbers on request."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
@@ -9,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from schemas.faults import MAX_ALIKE, Faults, Loc, shown
-from schemas.reading.cells import Cells, Unreadable
-from schemas.reading.delimited import read_csv
+from schemas.reading.body import Report
+from schemas.reading.cells import Cells, Unreadable, cell_at
+from schemas.reading.forms import read_cells
 from schemas.reading.labels import clean_label, header_key, label_of, lookalikes
 from schemas.reading.numbers import DecimalMark, marks_shown, read_numbers
-from schemas.reading.rows import read_rows
 from schemas.results import Bools, Floats, Ints
-from schemas.tables import CsvTable, RowsTable
+from schemas.tables import Table
 
 _HEADERS_LISTED = 30
+_STARTS_AS_NUMBER = re.compile(r"\W*\d|#|[+-]?inf(inity)?$", re.IGNORECASE)
 
 
 class Frame:
@@ -30,6 +32,7 @@ class Frame:
         self.faults = faults
         self._columns = cells.columns
         self._broken = cells.broken
+        self._origins = cells.origins
         in_table = cache(partial(marks_shown, cells.columns.values()))
         self._decimal = DecimalMark(cells.decimal, cells.usual_decimal, in_table)
         self._role_of: dict[str, str] = {}
@@ -92,12 +95,17 @@ class Frame:
 
     def _fault_each(self, rows: Bools, header: str | None, message: Callable[[int], str]) -> None:
         marked = np.flatnonzero(rows & ~self._broken)
-        lines = self.lines[marked]
-        _report(self.faults, self.loc, header, lines, lambda nth: message(int(marked[nth])))
+        origins = self._origins.get(header or "")
+        _report(
+            self.faults,
+            self.loc,
+            self.lines[marked],
+            lambda nth: message(int(marked[nth])),
+            lambda nth: origins[marked[nth]] if origins else header,
+        )
 
     def _cell(self, header: str, row: int) -> Any:
-        column = self._columns[header]
-        return column[row] if isinstance(column, list) else column[row].as_py()
+        return cell_at(self._columns[header], row)
 
     def labels(self, header: str, *, optional: bool = False) -> list[str]:
         """Text, never numbers. An empty cell gives '', and is a fault unless `optional`."""
@@ -153,6 +161,14 @@ class Frame:
         """Whether any cell is a number. It adds no faults."""
         return not np.isnan(read_numbers(self._columns[header], self._decimal).values).all()
 
+    def is_prose(self, header: str) -> bool:
+        """Whether the column holds words or nothing, and not even a number that went wrong."""
+        if _STARTS_AS_NUMBER.match(label_of(self._cell(header, 0))):
+            return False
+        column = self._columns[header]
+        cells = column if isinstance(column, list) else column.unique().to_pylist()
+        return not any(_STARTS_AS_NUMBER.match(label_of(cell)) for cell in cells)
+
     def _in_doubt(self, header: str, why: str, row: int) -> str:
         return f"{header} is {shown(self._cell(header, row))}, {why}"
 
@@ -170,22 +186,29 @@ class Frame:
 
 
 def _report(
-    faults: Faults, loc: Loc, header: str | None, lines: Ints, message: Callable[[int], str]
+    faults: Faults,
+    loc: Loc,
+    lines: Ints,
+    message: Callable[[int], str],
+    header: Callable[[int], str | None] = lambda _: None,
 ) -> None:
     for nth, line in enumerate(lines[:MAX_ALIKE].tolist()):
-        faults.add(loc, message(nth), row=line, column=header)
+        faults.add(loc, message(nth), row=line, column=header(nth))
     if len(lines) > MAX_ALIKE:
         rest = f"From here to row {lines[-1]}, {len(lines) - MAX_ALIKE:,} more like this:"
-        faults.add(loc, f"{rest} {message(MAX_ALIKE)}", row=int(lines[MAX_ALIKE]), column=header)
+        line, column = int(lines[MAX_ALIKE]), header(MAX_ALIKE)
+        faults.add(loc, f"{rest} {message(MAX_ALIKE)}", row=line, column=column)
 
 
-def read_table(table: RowsTable | CsvTable, loc: Loc, faults: Faults) -> Frame | None:
+def read_table(
+    table: Table, loc: Loc, faults: Faults, reshape: Callable[[Cells, Report], Cells] | None = None
+) -> Frame | None:
     """None, after a fault, if the table has no usable rows."""
+    report = partial(_report, faults, loc)
     try:
-        if isinstance(table, CsvTable):
-            cells = read_csv(table.csv, table.decimal, partial(_report, faults, loc, None))
-        else:
-            cells = read_rows(table.root)
+        cells = read_cells(table, report)
+        if reshape is not None:
+            cells = reshape(cells, report)
     except Unreadable as error:
         faults.add(loc, str(error), row=error.line)
         return None

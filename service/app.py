@@ -8,7 +8,14 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from service import health_routes, job_routes, result_routes
+from service import (
+    dataset_routes,
+    health_routes,
+    history_routes,
+    job_routes,
+    result_routes,
+    schedule_routes,
+)
 from service.context import Gateway
 from service.observed import Observed
 from service.openapi import describe
@@ -40,6 +47,8 @@ def create_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway = gateway
     for routes in (job_routes, result_routes, health_routes):
+        app.include_router(routes.router)
+    for routes in (history_routes, dataset_routes, schedule_routes):
         app.include_router(routes.router)
     answer_with_problems(app)
     app.add_middleware(Observed, metrics=gateway.metrics)

@@ -9,8 +9,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 
 from jobs import documents
-from jobs.submit import Idempotency, job_finder
-from schemas.kinds import check_spec
+from jobs.submit import Idempotency, validate
 from service.context import Authorised, Reader, no_such_job
 from service.lookups import look_up
 from service.openapi import SPEC_BODY
@@ -22,7 +21,7 @@ MAX_WAIT_SECONDS = 300
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
 
-async def _body(request: Request, limit: int) -> bytearray:
+async def read_body(request: Request, limit: int) -> bytearray:
     too_large = HTTPException(413, f"The body is over the limit of {limit:,} bytes.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -43,7 +42,7 @@ async def submit_job(
 ) -> Job:
     """Check a spec and queue it. The same `Idempotency-Key` again gives the same job."""
     gateway = caller.gateway
-    body = await _body(request, gateway.settings.max_body_bytes)
+    body = await read_body(request, gateway.settings.max_body_bytes)
 
     def queue() -> jobs.Job:
         document, digest = documents.parse(body)
@@ -61,11 +60,11 @@ async def submit_job(
 async def validate_spec(request: Request, caller: Reader) -> Validated:
     """Make every check, and say what was read. Nothing is stored."""
     gateway = caller.gateway
-    body = await _body(request, gateway.settings.max_body_bytes)
+    body = await read_body(request, gateway.settings.max_body_bytes)
 
     def check() -> Validated:
         document, _ = documents.parse(body)
-        checked = check_spec(document, job_finder(gateway.database, caller.workspace))
+        checked = validate(gateway.database, caller.workspace, document)
         return Validated(
             **{**checked.read, "kind": checked.spec.kind, "warnings": checked.warnings}
         )

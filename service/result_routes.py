@@ -7,12 +7,13 @@ import orjson
 from fastapi import APIRouter, Header, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
+from jobs.datasets import spec_naming_datasets
 from schemas.results import Result
 from service.context import Authorised, no_such_job
 from service.draw_files import FORMATS
 from service.openapi import SPEC_CONTENT
 from service.table_csv import table_csv
-from store import results, specs
+from store import results
 from store.jobs import Job
 
 JSON = "application/json"
@@ -29,7 +30,7 @@ def _result_id(job: Job) -> str:
     return job.result_id
 
 
-def _download(name: str) -> dict[str, str]:
+def download(name: str) -> dict[str, str]:
     return {**HEADERS, "Content-Disposition": f'attachment; filename="{quote(name, safe="")}"'}
 
 
@@ -55,10 +56,10 @@ def get_result(
 
 @router.get("/spec", response_class=Response, responses={200: {"content": SPEC_CONTENT}})
 def get_spec(caller: Authorised, job_id: str) -> Response:
-    """The spec with every default filled in. Posting it gives the same numbers."""
+    """The spec with defaults and dataset versions filled in. Posting it gives the same numbers."""
     job = caller.job(job_id)
     with caller.gateway.database.read() as connection:
-        document = specs.load(connection, workspace=job.workspace, job_id=job.id)
+        document = spec_naming_datasets(connection, workspace=job.workspace, job_id=job.id)
     if document is None:
         raise no_such_job()
     return Response(orjson.dumps(document), headers=HEADERS, media_type=JSON)
@@ -71,7 +72,7 @@ def get_table(caller: Authorised, job_id: str, name: str) -> Response:
         tables = orjson.loads(results.document(connection, result_id=result_id))["tables"]
     if name not in tables:
         raise HTTPException(404, f"There is no such table. The result has {', '.join(tables)}.")
-    return Response(table_csv(tables[name]), 200, _download(f"{name}.csv"), "text/csv")
+    return Response(table_csv(tables[name]), 200, download(f"{name}.csv"), "text/csv")
 
 
 @router.get(
@@ -85,4 +86,4 @@ def get_draws(
     """Joint draws, one row each. Those of a decision are a valid `psa` table."""
     draws = results.draws(caller.gateway.database, result_id=_result_id(caller.job(job_id)))
     media_type, write = FORMATS[extension]
-    return StreamingResponse(write(draws), 200, _download(f"draws.{extension}"), media_type)
+    return StreamingResponse(write(draws), 200, download(f"draws.{extension}"), media_type)

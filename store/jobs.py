@@ -20,6 +20,7 @@ from sqlalchemy import (
 
 from store import results, specs, turns
 from store.database import Now, announce_end, lock_workspace
+from store.dataset_tables import is_last_good_run
 from store.tables import job_links, jobs
 
 type Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -172,13 +173,22 @@ def family(connection: Connection, *, job_id: str) -> list[str]:
     return found
 
 
+def named_by(connection: Connection, *, job_id: str) -> set[str]:
+    """The jobs that this one names or waits for."""
+    return set(
+        connection.scalars(select(job_links.c.target_id).where(job_links.c.job_id == job_id))
+    )
+
+
 def unused_since(connection: Connection, *, seconds: float, limit: int) -> list[tuple[str, str]]:
     """The workspace and id of top-level jobs that ended that long ago, and that no job names."""
+    # A schedule's last good result stays, as the next run is compared with it.
     cutoff = connection.execute(select(Now())).scalar_one() - seconds
     old = select(jobs.c.workspace, jobs.c.id).where(
         jobs.c.parent_id.is_(None),
         jobs.c.finished_at < cutoff,
         ~exists().where(job_links.c.target_id == jobs.c.id),
+        ~is_last_good_run(),
     )
     # The latest first: those that must stay for a child's sake then never fill the batch.
     rows = connection.execute(old.order_by(jobs.c.finished_at.desc()).limit(limit))

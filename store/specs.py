@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, insert, select
 
 from schemas.base import Spec
 from schemas.faults import Loc
-from schemas.tables import CsvTable, RowsTable
+from schemas.tables import CsvTable, RowsTable, SheetTable
 from store.tables import input_chunks, job_inputs, job_specs
 
 FORMAT = 1
@@ -67,7 +67,7 @@ def pack(spec: Spec) -> PackedSpec:
 
 def _table_paths(value: Any, dumped: Any, path: Loc) -> Iterator[Loc]:
     """Walks a spec beside its JSON, so that a user's text is never taken for a table."""
-    if isinstance(value, RowsTable | CsvTable):
+    if isinstance(value, RowsTable | CsvTable | SheetTable):
         yield path
     elif isinstance(value, RootModel):
         yield from _table_paths(value.root, dumped, path)

@@ -1,13 +1,17 @@
 """What the columns of a `psa` table mean."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from schemas.faults import Faults
+from schemas.reading.labels import header_key
 
 COST, EFFECT, PARAMETER, HETEROGENEITY = "cost_", "effect_", "param_", "heterogeneity_"
 MAX_STRATEGIES = 50
 MAX_PARAMETERS = 1000
+
+_LOOSE = re.compile(r"(cost|effect)[\s_.:-]+(\S.*)", re.IGNORECASE)
 
 type Columns = Mapping[str, str | list[str]]
 
@@ -68,9 +72,26 @@ def _declared(headers: Sequence[str], columns: Columns, faults: Faults) -> dict[
     return declared
 
 
+def _spelt_alike(headers: Sequence[str]) -> dict[str, str]:
+    """The roles of pairs such as `Cost Old` and `effect_old`. Alone, `Cost of visit` has none."""
+    spellings: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for header in headers:
+        if found := _LOOSE.fullmatch(header):
+            key = (found[1].casefold() + "_", header_key(found[2]))
+            spellings.setdefault(key, []).append((header, found[2]))
+    roles = {}
+    for (prefix, strategy), costs in spellings.items():
+        effects = spellings.get((EFFECT, strategy), [])
+        if prefix == COST and len(costs) == len(effects) == 1:
+            ((cost, name),), ((effect, _),) = costs, effects
+            roles |= {cost: COST + name, effect: EFFECT + name}
+    return roles
+
+
 def read_layout(headers: Sequence[str], columns: Columns, faults: Faults) -> Layout:
     declared = _declared(headers, columns, faults)
-    roles = [(role, header) for header in headers for role in declared.get(header, [header])]
+    alike = _spelt_alike([header for header in headers if header not in declared])
+    roles = [(role, it) for it in headers for role in declared.get(it, [alike.get(it, it)])]
     prefixed = {_split(role) for role, _ in roles}
     parts: dict[str, dict[str, str]] = {COST: {}, EFFECT: {}, PARAMETER: {}, HETEROGENEITY: {}}
     for role, header in roles:

@@ -1,6 +1,7 @@
 """The part of a `decision` spec that is answered from draws of cost and effect."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -8,12 +9,14 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, field_validator
 
 from schemas.appraisal.columns import PARAMETER, Layout, read_layout
+from schemas.appraisal.sheets import JoinedSheets, PsaSheets, read_sheets
 from schemas.appraisal.studies import BOUNDS, AnyStudy
 from schemas.base import MAX_DRAWS, MAX_STORED_VALUES, Checked, FindJob, Spec, Strict
 from schemas.faults import Faults, Loc
 from schemas.frame import Frame, read_table
-from schemas.results import Draws
+from schemas.results import Draws, Notice
 from schemas.tables import Table
+from schemas.units import Units
 
 MAX_THRESHOLDS = 1001
 MAX_DEFAULT_THRESHOLDS = 143
@@ -35,12 +38,16 @@ class FinishedJob(Strict):
 
 
 def _psa_form(psa: Any) -> str:
-    named = isinstance(psa, FinishedJob) or (isinstance(psa, dict) and "job" in psa)
-    return "FinishedJob" if named else "AnyTable"
+    for form in (FinishedJob, PsaSheets):
+        if isinstance(psa, form) or (isinstance(psa, dict) and psa.keys() & form.model_fields):
+            return form.__name__
+    return "AnyTable"
 
 
 Psa = Annotated[
-    Annotated[FinishedJob, Tag("FinishedJob")] | Annotated[Table, Tag("AnyTable")],
+    Annotated[FinishedJob, Tag("FinishedJob")]
+    | Annotated[PsaSheets, Tag("PsaSheets")]
+    | Annotated[Table, Tag("AnyTable")],
     Discriminator(_psa_form),
 ]
 
@@ -61,12 +68,14 @@ class AppraisalSpec(Spec):
     """
 
     psa: Psa | None = None
-    """A row a draw, with cost_<strategy>, effect_<strategy> and parameters; or a decision job."""
+    """A row a draw, with cost_<strategy>, effect_<strategy> and parameters; the same as separate
+    `costs`, `effects` and `parameters`; or a decision job."""
     columns: dict[str, str | list[str]] = {}
     """The header of a cost_<strategy>, effect_<strategy> or param_<name>, where it differs; and
     lists of headers that are `parameters`, or to `ignore`."""
     thresholds: list[Threshold] | None = Field(None, min_length=1, max_length=MAX_THRESHOLDS)
     """Per unit of effect. By default about 100 round values up to twice the largest ICER."""
+    units: Units = Units()
     population: Population | None = None
     evppi: dict[Label, Group] | None = Field(None, max_length=MAX_GROUPS)
     """Named groups of parameters. By default each parameter alone; `{}` asks for none."""
@@ -130,7 +139,11 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         named = {"job": job, "parameters": names}
         return Checked(spec, None, named, needs={"psa": job}, names_jobs=frozenset({job}))
 
-    frame = read_table(spec.psa, ("psa",), faults)
+    frame: Frame | JoinedSheets | None
+    if isinstance(spec.psa, PsaSheets):
+        frame = read_sheets(spec.psa, faults)
+    else:
+        frame = read_table(spec.psa, ("psa",), faults)
     if frame is None or not 2 <= len(frame) <= MAX_DRAWS:
         if frame is not None:
             faults.add(
@@ -140,6 +153,7 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         faults.raise_if_any()
     assert frame is not None
     layout = read_layout(frame.headers, spec.columns, faults)
+    layout, warnings = _without_remarks(frame, layout)
     spec = _by_own_names(spec, layout.parameters)
     check_questions(spec, layout.parameters, faults)
     if len(frame) * len(layout.roles()) > MAX_STORED_VALUES:
@@ -153,7 +167,18 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         "strategies": list(layout.cost),
         "parameters": list(layout.parameters),
     }
-    return Checked(spec, draws, read)
+    return Checked(spec, draws, read, warnings)
+
+
+def _without_remarks(frame: Frame | JoinedSheets, layout: Layout) -> tuple[Layout, list[Notice]]:
+    """A column of words can be no parameter, whatever else it is."""
+    prose = [header for header in layout.parameters.values() if frame.is_prose(header)]
+    prose = [it for it in prose if it.removeprefix(PARAMETER) not in layout.heterogeneity]
+    if not prose:
+        return layout, []
+    kept = {name: header for name, header in layout.parameters.items() if header not in prose}
+    message = f"These columns hold no numbers, so they are not parameters: {prose[:20]}."
+    return replace(layout, parameters=kept), [Notice(code="columns_ignored", message=message)]
 
 
 def _by_own_names[S: AppraisalSpec](spec: S, headers: Mapping[str, str]) -> S:
@@ -171,7 +196,7 @@ def _by_own_names[S: AppraisalSpec](spec: S, headers: Mapping[str, str]) -> S:
     return spec.model_copy(update={"evppi": evppi, "evsi": evsi})
 
 
-def _read_draws(frame: Frame, layout: Layout, spec: AppraisalSpec) -> Draws:
+def _read_draws(frame: Frame | JoinedSheets, layout: Layout, spec: AppraisalSpec) -> Draws:
     roles = layout.roles()
     draws = Draws(tuple(roles), np.empty((len(roles), len(frame))))
     for role, header in roles.items():

@@ -1,5 +1,6 @@
 """The `meta_analysis` job: reading its table, and resolving its spec against the data."""
 
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from schemas.meta_analysis.priors import priors_shown, resolved_priors, with_slo
 from schemas.meta_analysis.reading import by_evidence, read_network
 from schemas.meta_analysis.scale import crude_predictors_of_arms, unit_of, with_scale
 from schemas.meta_analysis.terms import MAX_COEFFICIENTS, pooled_classes
+from schemas.reading.wide import as_arms
 
 
 class MetaAnalysisSpec(MetaAnalysisOptions):
@@ -25,10 +27,12 @@ class MetaAnalysisSpec(MetaAnalysisOptions):
 
     kind: Literal["meta_analysis"]
 
+    required_in_schedule = ("reference",)
+
     def check(self, find_job: FindJob) -> "Checked[MetaAnalysisSpec, Evidence]":
         faults = Faults()
-        frame = read_table(self.data, ("data",), faults)
         headers = {str(role): header for role, header in self.columns.items()}
+        frame = read_table(self.data, ("data",), faults, partial(as_arms, named=headers))
         columns = None if frame is None else Columns(frame, headers)
         spec = with_scale(self, columns, faults)
         check_combinations(spec, faults)
@@ -41,7 +45,8 @@ class MetaAnalysisSpec(MetaAnalysisOptions):
         _check_absolute(evidence, faults)
         faults.raise_if_any()
         assert isinstance(evidence.options, MetaAnalysisSpec)
-        return Checked(evidence.options, evidence, _read(evidence), model_warnings(evidence))
+        read, warnings = _read(evidence), model_warnings(evidence)
+        return Checked(evidence.options, evidence, read, warnings, studies=network.studies)
 
     def of_baselines(self) -> "MetaAnalysisSpec":
         """A synthesis of the reference's arms in the same data."""

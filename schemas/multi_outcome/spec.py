@@ -104,7 +104,8 @@ class MultiOutcomeSpec(Spec):
         }
         warnings += [*conflicts, *moved, *(structure.pooling_warnings(trials) if pooled else [])]
         spec = self.model_copy(update={**resolved, "priors": priors})
-        return Checked(spec, Evidence(trials, correlations, quantities), read, warnings)
+        evidence = Evidence(trials, correlations, quantities)
+        return Checked(spec, evidence, read, warnings, studies=trials.studies)
 
     def _read_trials(self, outer: Faults) -> tuple[Trials, list[Notice]]:
         """Raises, with the `outer` faults too, at the first stage that later ones cannot follow."""

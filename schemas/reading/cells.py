@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from schemas.results import Bools, Ints
@@ -27,6 +27,12 @@ class Cells:
     """The decimal mark, if it is known without looking at the cells."""
     usual_decimal: str | None = None
     """The mark that 1.234 is taken to have when no cell of the table shows which is meant."""
+    origins: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a column that was gathered from several, the header that each row has in the file."""
+
+
+def cell_at(column: Column, row: int) -> Any:
+    return column[row] if isinstance(column, list) else column[int(row)].as_py()
 
 
 class Unreadable(Exception):

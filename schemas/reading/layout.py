@@ -17,6 +17,9 @@ SHEET_COLUMNS = 16_384
 """A spreadsheet can pad every line with this many empty cells."""
 
 _SEP_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE | re.ASCII)
+# The comma in a WinBUGS header, as in r[,1], separates nothing.
+_IN_INDEX = re.compile(r"(?<=\[),(?= ?\d+\])")
+_INDEX_COMMA = "\ue000"
 _NUMBER = re.compile(r"[-+−£$€ ]*[.,]?\d[\d.,\s]*(?:[eE][-+]?\d+)?[£$€]?")
 
 
@@ -31,10 +34,11 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class _Record:
+class Record:
     cells: list[str]
     filled: list[str]
     end: int
+    """Where it ends: an offset in a text, or a row of a sheet."""
 
     def has_numbers(self) -> bool:
         return any(map(_NUMBER.fullmatch, self.filled))
@@ -57,23 +61,28 @@ def find_layout(text: str) -> Layout:
     readings = {each: records for each in delimiters if (records := _sample(text, start, each))}
     if not readings:
         raise Unreadable("The table is empty.")
-    header_at = {each: _header_position(records) for each, records in readings.items()}
+    header_at = {each: header_position(records) for each, records in readings.items()}
     delimiter = max(readings, key=lambda each: _merit(readings[each][header_at[each] :]))
     header = readings[delimiter][header_at[delimiter]]
     line = text.count("\n", 0, header.end - 1) + 1
+    check_named(header, line)
+    headers = [clean_label(cell.replace(_INDEX_COMMA, ",")) for cell in header.cells]
+    return Layout(delimiter, headers, line, header.end)
+
+
+def check_named(header: Record, line: int) -> None:
     if all(map(looks_numeric, header.filled)):
         raise Unreadable("The table starts with numbers. Add a line that names the columns.", line)
-    return Layout(delimiter, [clean_label(cell) for cell in header.cells], line, header.end)
 
 
 def _lines(text: str, start: int) -> Iterator[tuple[str, int]]:
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end], end
+        yield _IN_INDEX.sub(_INDEX_COMMA, text[start:end]), end
         start = end
 
 
-def _sample(text: str, start: int, delimiter: str) -> list[_Record]:
+def _sample(text: str, start: int, delimiter: str) -> list[Record]:
     """The first records that are not empty."""
     end = start
 
@@ -85,11 +94,11 @@ def _sample(text: str, start: int, delimiter: str) -> list[_Record]:
             end = line_end
             yield line
 
-    records: list[_Record] = []
+    records: list[Record] = []
     try:
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
             if filled := list(filter(None, map(str.strip, cells))):
-                records.append(_Record(cells, filled, end))
+                records.append(Record(cells, filled, end))
             if len(records) == SAMPLE_LINES:
                 break
     except csv.Error:
@@ -97,7 +106,7 @@ def _sample(text: str, start: int, delimiter: str) -> list[_Record]:
     return records
 
 
-def _header_position(records: list[_Record]) -> int:
+def header_position(records: list[Record]) -> int:
     """Titles and notes above the header fill fewer cells than the table's rows do."""
     usual = median_high(len(record.filled) for record in records)
     at = next(at for at, record in enumerate(records) if 2 * len(record.filled) > usual)
@@ -114,7 +123,7 @@ def _header_position(records: list[_Record]) -> int:
     return at
 
 
-def _merit(records: list[_Record]) -> tuple[bool, bool, bool, int]:
+def _merit(records: list[Record]) -> tuple[bool, bool, bool, int]:
     """How much a header and the records below it look like a table."""
     header, *rows = records
     return (

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.faults import shown
+from schemas.reading.arrays import as_numpy, flags, texts, word
 from schemas.reading.cells import Column, Text
 from schemas.results import Bools, Floats
 
@@ -22,7 +23,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}([eE][+-]?\d+)?")
 _UNCLEAR = (
     "whose mark could be decimal or separate thousands. Write the column without thousands "
-    'separators, or say which is the decimal mark: {"csv": "...", "decimal": "."} or ",".'
+    'separators, or say which is the decimal mark: add "decimal": "." or "," to the table.'
 )
 _GLANCE = 20
 _EVIDENCE_ROWS = 1000
@@ -58,7 +59,7 @@ def marks_shown(columns: Iterable[Column]) -> set[str]:
         for cell in _head(column, _EVIDENCE_ROWS)
         if isinstance(cell, str) and ("." in cell or "," in cell)
     ]
-    bare = _bare(pa.array(cells, pa.string()))
+    bare = _bare(texts(cells))
     return {mark for mark, rows in _proofs(_readings(bare)).items() if rows.any()}
 
 
@@ -74,7 +75,7 @@ def _from_values(cells: list[Any], mark: DecimalMark) -> Numbers:
             values = np.array([_as_float(cell) for cell in cells])
         return _finite(values)
     is_text = np.array([isinstance(cell, str) for cell in cells])
-    text = _from_text(pa.array([cell if isinstance(cell, str) else "0" for cell in cells]), mark)
+    text = _from_text(texts([cell if isinstance(cell, str) else "0" for cell in cells]), mark)
     typed = _finite(np.array([_as_float(cell) for cell in cells]))
     return Numbers(
         np.where(is_text, text.values, typed.values),
@@ -124,7 +125,7 @@ def _plain(text: Text, stated: str | None) -> Floats | None:
 def _formatted(text: Text, mark: DecimalMark) -> Numbers:
     """Reads each cell under both conventions; cells that fit only one show which is meant."""
     bare = _bare(text)
-    missing = np.array(pc.is_in(pc.utf8_lower(bare), pa.array(MISSING)))
+    missing = flags(pc.is_in(pc.utf8_lower(bare), texts(MISSING)))
     readings = _readings(bare)
     proofs = _proofs(readings)
     two_ways = (readings["."] < readings[","]) | (readings["."] > readings[","])
@@ -147,7 +148,7 @@ def _choose_mark(
         return chosen, none
 
     def has(sign: str) -> Bools:
-        return np.array(pc.match_substring(bare, sign))
+        return flags(pc.match_substring(bare, sign))
 
     if proofs[chosen].any():
         # One slip, 8,2 among 8.155 and 7.912, must not turn the others into thousands.
@@ -186,7 +187,7 @@ def _readings(bare: Text) -> dict[str, Floats]:
         lakhs = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
         digits = rf"(?:\d+|{thousands}|{lakhs})(?:[{mark}]\d*)?|[{mark}]\d+"
         fits = pc.match_substring_regex(bare, rf"^[+-]?(?:{digits})(?:[eE][+-]?\d+)?$")
-        plain = pc.if_else(fits, bare, "nan")
+        plain = pc.if_else(fits, bare, word("nan"))
         for old, new in ((group, ""), (" ", ""), ("'", ""), (",", ".")):
             plain = pc.replace_substring(plain, old, new)
         readings[mark] = _floats(plain)
@@ -206,9 +207,9 @@ def _other_currencies(text: Text) -> list[tuple[Bools, str]]:
     used = pc.unique(signs).drop_null().to_pylist()
     if len(used) < 2:
         return []
-    others = np.array(pc.not_equal(signs, used[0]).fill_null(False))
+    others = flags(pc.is_in(signs, texts(used[1:])))
     return [(others, f"but the column began in {shown(used[0])}. Convert it to one currency.")]
 
 
 def _floats(text: Text) -> Floats:
-    return np.require(text.cast(pa.float64()), requirements=["W", "O"])
+    return as_numpy(text, np.float64)
