@@ -12,6 +12,7 @@ from schemas.trial_cea.scopes import Scope
 MAX_CELLS = 600
 MAX_COEFFICIENTS = 3000
 MAX_LATENT = 10_000
+MAX_ALTERNATIVES = 50_000
 MAX_TERMS = 10_000_000
 MAX_CURVE_ROWS = 300_000
 
@@ -62,7 +63,7 @@ def check_size(design: Design, terms: int, scopes: list[Scope], faults: Faults) 
         alternatives[unknown_effects(design)] *= len(possible_effects(design))
     rows = latent if compressible(design) else alternatives.sum()
     values = rows * (1 + len(trial.x)) * (2 + design.hurdle + modelled)
-    values += (alternatives > 1).sum() * alternatives.max()
+    summed = (alternatives > 1).sum() * alternatives.max()
 
     sampling = options.sampling
     stored = (coefficients + 2 * arms * len(scopes)) * max(2 * sampling.ess, sampling.min_draws)
@@ -70,13 +71,8 @@ def check_size(design: Design, terms: int, scopes: list[Scope], faults: Faults) 
     for loc, size, limit, what, remedy in (
         ("data", coefficients, MAX_COEFFICIENTS, "coefficients", "fewer centres or covariates"),
         ("data", latent, MAX_LATENT, "missing values to impute", "fewer incomplete covariates"),
-        (
-            "data",
-            values,
-            MAX_TERMS,
-            "terms in its likelihood",
-            "normal outcomes or fewer covariates",
-        ),
+        ("data", summed, MAX_ALTERNATIVES, "missing discrete values to try", "fewer such columns"),
+        ("data", values, MAX_TERMS, "likelihood terms", "normal outcomes or fewer covariates"),
         ("sampling", stored, MAX_STORED_VALUES, "values in its draws", "fewer draws"),
         ("thresholds", curves, MAX_CURVE_ROWS, "rows in its ceac table", "fewer thresholds"),
     ):

@@ -93,8 +93,8 @@ def _of_centres(design: Design, scopes: list[Scope]) -> Iterator[tuple[str, str]
         if design.separate and skewed and observed.mean() < FEWEST_FOR_SKEWED:
             yield (
                 "small_centres",
-                f"From {observed.mean():.0f} patients an arm, a centre's mean {quantity} has a long "
-                "upper tail, which raises the overall mean too. Prefer 'hierarchical' or 'pooled'.",
+                f"From {observed.mean():.0f} patients an arm, a centre's mean {quantity} has a "
+                "long upper tail, which raises the overall mean too. Prefer another pooling.",
             )
     shared = ((trial.patients > 0) & ~design.own_variance).any(axis=1)
     if design.options.variances == "by_centre" and shared.any() and len(shared) > 1:

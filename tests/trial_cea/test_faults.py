@@ -60,6 +60,12 @@ def test_refusals(changes, options, loc, words):
     assert any(fault.loc[0] == loc and words in fault.message for fault in faults), faults
 
 
+def test_too_many_possible_counts_are_refused():
+    counts = np.where(np.arange(240) % 3, 1000 + np.arange(240), np.nan)
+    (fault,) = faults_of(spec(TABLE | {"effect": counts}, effect_distribution="poisson"))
+    assert "the limit is 50,000" in fault.message
+
+
 def test_too_many_centres_are_refused():
     (fault,) = faults_of(spec(columns(centres=301, each=4)))
     assert "the limit is 300 centres" in fault.message
