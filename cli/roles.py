@@ -54,9 +54,10 @@ def migrate() -> None:
 
 
 def warm() -> None:
+    from schemas.kinds import KINDS
     from workers import run
 
-    for kind in read_settings().warm_kinds:
+    for kind in read_settings().warm_kinds or KINDS:
         start = time.monotonic()
         run.warm(kind)
         say(f"{kind}: ready in {time.monotonic() - start:.1f} s")

@@ -13,7 +13,6 @@ log = logging.getLogger(__name__)
 
 
 def delete_old_jobs(database: Database, days: float | None) -> None:
-    """A job that another names stays for as long as that one does."""
     if days is None:
         return
     with database.read() as connection:

@@ -8,7 +8,6 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL
 
-from schemas.kinds import KINDS
 from store.database import Database
 
 
@@ -28,14 +27,16 @@ class Settings(BaseSettings):
     max_requests_per_minute: int = Field(120_000, gt=0)
     max_job_memory_bytes: int = Field(8 << 30, gt=0)
     retention_days: float | None = Field(None, gt=0, allow_inf_nan=False)
-    warm_kinds: Annotated[tuple[str, ...], NoDecode] = tuple(KINDS)
+    warm_kinds: Annotated[tuple[str, ...], NoDecode] = Field((), validate_default=False)
     log_level: Literal["info", "warning", "error"] = "info"
     heartbeat_file: Path | None = None
 
     @field_validator("warm_kinds", mode="before")
     @classmethod
-    def _known_kinds(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
-        kinds = tuple(given.replace(",", " ").split()) if isinstance(given, str) else given
+    def _known_kinds(cls, given: str) -> tuple[str, ...]:
+        from schemas.kinds import KINDS  # Loading every kind would slow the upkeep commands.
+
+        kinds = tuple(given.replace(",", " ").split())
         if not set(kinds) <= KINDS.keys():
             raise ValueError(f"must be some of {','.join(KINDS)}")
         return kinds

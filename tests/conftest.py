@@ -14,14 +14,14 @@ from tests import daemons, processes, toy
 
 @pytest.fixture(scope="session")
 def new_postgresql_database():
-    with daemons.postgresql_server() as new_database:
+    with daemons.postgresql_server() as (new_database, _):
         yield new_database
 
 
 @pytest.fixture
 def redis_server():
-    with daemons.redis_server() as url_and_process:
-        yield url_and_process
+    with daemons.redis_server() as url_and_daemon:
+        yield url_and_daemon
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

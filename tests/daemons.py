@@ -42,37 +42,52 @@ def _program(name, *folders):
     return found
 
 
-@contextmanager
-def _running(command, stop_signal, **options):
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
-    )
-    try:
-        yield process
-    finally:
-        process.send_signal(stop_signal)
-        process.wait()
+class Daemon:
+    """A server that can be stopped without warning, and started again on the same port."""
+
+    def __init__(self, command, stop_signal, answers, **options):
+        self._command, self._options = command, options
+        self._stop_signal, self._answers = stop_signal, answers
+
+    def start(self):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(self._command, **quiet, **self._options)
+        try:
+            until(self._answers, tolerating=(redis.ConnectionError, psycopg.OperationalError))
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def stop(self, *_):
+        self.process.send_signal(self._stop_signal)
+        self.process.wait()
+
+    __enter__, __exit__ = start, stop
 
 
 @contextmanager
 def redis_server():
-    """Gives its URL and its process."""
+    """Gives its URL and its daemon."""
     port = free_port()
     command = [_program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    url = f"redis://127.0.0.1:{port}/0"
     with (
         tempfile.TemporaryDirectory() as folder,
-        _running(command, signal.SIGKILL, cwd=folder) as process,
+        redis.Redis.from_url(url) as client,
+        Daemon(command, signal.SIGKILL, client.ping, cwd=folder) as daemon,
     ):
-        with redis.Redis("127.0.0.1", port) as client:
-            until(client.ping, tolerating=redis.ConnectionError)
-        yield f"redis://127.0.0.1:{port}/0", process
+        yield url, daemon
+
+
+def postgresql_program(name):
+    return _program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
 
 
 @contextmanager
 def postgresql_server():
-    """Gives a function that makes an empty database and returns its URL."""
-    folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    initdb, postgres = _program("initdb", *folders), _program("postgres", *folders)
+    """Gives a function that makes an empty database and returns its URL; and the daemon."""
+    initdb, postgres = postgresql_program("initdb"), postgresql_program("postgres")
     port = free_port()
     server = f"postgresql://htafit@127.0.0.1:{port}"
 
@@ -93,6 +108,5 @@ def postgresql_server():
         creating = [initdb, "-D", "data", "-U", "htafit", "-A", "trust", "-E", "UTF8", "--no-sync"]
         subprocess.run([*creating, "--locale=C"], check=True, capture_output=True, **options)
         serving = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with _running(serving, signal.SIGQUIT, **options):
-            until(lambda: run("SELECT 1"), tolerating=psycopg.OperationalError)
-            yield new_database
+        with Daemon(serving, signal.SIGQUIT, lambda: run("SELECT 1"), **options) as daemon:
+            yield new_database, daemon

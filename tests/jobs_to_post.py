@@ -57,3 +57,21 @@ def decision(source):
 def saved(spec, folder):
     (folder / "spec.json").write_text(json.dumps(spec))
     return folder / "spec.json"
+
+
+def slow_model(draws=1_000_000):
+    """Minutes of work in little memory; less with fewer draws."""
+    risk = "1 - exp(-rate * exp(0.0001 * time))"
+    states = {"alive": {"effect": 1, "to": {"dead": risk, "alive": "rest"}}, "dead": {}}
+    markov = {"cycles": 10_000, "start": {"alive": 1}, "states": states, "counting": "end"}
+    return {
+        "kind": "decision",
+        "seed": next(_seeds),
+        "parameters": {"usual": {"dist": "gamma", "mean": 0.001, "sd": 0.0001}},
+        "strategies": {
+            "Usual": {"set": {"rate": "usual", "price": 0}},
+            "New": {"set": {"rate": "0.9 * usual", "price": 100}},
+        },
+        "model": {"cost": "price", "markov": markov | {"discount": {"cost": 0, "effect": 0}}},
+        "draws": draws,
+    }

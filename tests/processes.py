@@ -1,5 +1,6 @@
 """Running htafit's commands as a user would, and calling the servers that they start."""
 
+import json
 import os
 import re
 import signal
@@ -49,6 +50,14 @@ class Role:
 
         return until(found, PATIENCE)
 
+    def records(self):
+        lines = self.log.read_text().splitlines()
+        return [json.loads(line) for line in lines if line.startswith("{")]
+
+    def family(self):
+        head = psutil.Process(self.process.pid)
+        return [head, *head.children(recursive=True)]
+
     def workers(self):
         children = psutil.Process(self.process.pid).children()
         return [each for each in children if alive(each) and not _is_tracker(each)]
@@ -62,6 +71,10 @@ def alive(process):
 
 def _is_tracker(process):
     return "resource_tracker" in " ".join(process.cmdline())
+
+
+def _unusual(log):
+    return "".join(line for line in log.splitlines(True) if '"level":"info"' not in line)
 
 
 @contextmanager
@@ -80,7 +93,7 @@ def role(*arguments, **settings):
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-            print(Path(log.name).read_text())
+            print(_unusual(Path(log.name).read_text()), end="")
 
 
 class Api(httpx.Client):

@@ -1,5 +1,6 @@
 """A job kind that takes no time, to test the store and the queue apart from any statistics."""
 
+import time
 from typing import Literal
 
 import numpy as np
@@ -23,7 +24,7 @@ class ToySpec(Spec):
     value: float = 1
     tables: dict[str, Table] = {}
     sources: dict[str, "ToySpec | str"] = {}
-    trouble: Literal["failure", "bug", "endless"] | None = None
+    trouble: Literal["failure", "bug", "endless", "hung", "greedy"] | None = None
 
     def check(self, find_job):
         named = frozenset(each for each in self.sources.values() if isinstance(each, str))
@@ -51,6 +52,9 @@ def run(checked, needed, control):
         raise ModelFailure("toy_failure", "It would not converge.")
     if spec.trouble == "bug":
         raise KeyError("a patient's name")
+    if spec.trouble in ("hung", "greedy"):
+        hoard = np.ones(50_000_000 if spec.trouble == "greedy" else 1)
+        time.sleep(60 * hoard[0])
     while spec.trouble == "endless":
         control.report("spinning", 0.5)
     return outcome(spec.value + sum(each.draws["total"][0] for each in needed.values()))

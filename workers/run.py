@@ -3,9 +3,10 @@
 import hashlib
 import logging
 import math
+import os
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import orjson
@@ -18,7 +19,7 @@ from models import kinds
 from models.control import ModelFailure, OnProgress
 from models.versions import fingerprint
 from schemas.faults import InvalidSpec
-from schemas.kinds import check_spec
+from schemas.kinds import KINDS, check_spec
 from schemas.results import Outcome
 from store import jobs, lifecycle, results, specs
 from store.database import Database, lock_workspace
@@ -37,9 +38,10 @@ def warm(kind: str) -> None:
     compiled.add(kind)
 
 
-def warm_all(names: Iterable[str]) -> None:
+def warm_all(names: Sequence[str]) -> None:
+    """Those kinds or, with none named, every one."""
     fingerprint()
-    for kind in names:
+    for kind in names or KINDS:
         warm(kind)
 
 
@@ -55,7 +57,7 @@ class Runner:
     ) -> None:
         self._database = database
         self._lease_seconds = lease_seconds
-        self._name = name or secrets.token_hex(8)
+        self._name = name or f"{secrets.token_hex(6)}-{os.getpid()}"
         self._max_memory_bytes = max_memory_bytes
 
     def run_job(

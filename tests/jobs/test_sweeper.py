@@ -20,8 +20,8 @@ def test_only_missing_messages_are_sent_again(database, redis_server):
 
 
 def test_a_frozen_or_dead_redis_is_reported_not_raised(redis_server):
-    url, process = redis_server
-    broker = RedisBroker(url)
+    url, daemon = redis_server
+    broker, process = RedisBroker(url), daemon.process
     assert broker.publish(["a"])
     assert broker.status().reachable
     process.send_signal(signal.SIGSTOP)

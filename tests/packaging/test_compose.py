@@ -19,3 +19,9 @@ def test_every_service_runs_a_command_that_exists():
     assert sorted(name for name, *_ in commands) == ["migrate", "scheduler", "serve", "worker"]
     for name, *arguments in commands:
         get_command(app).commands[name].make_context(name, arguments)
+
+
+def test_every_lasting_service_has_a_health_check_and_the_image_is_not_root():
+    unchecked = [name for name, service in SERVICES.items() if "healthcheck" not in service]
+    assert unchecked == ["migrate"]
+    assert "\nUSER 10001\n" in (ROOT / "Dockerfile").read_text().rpartition("FROM")[2]

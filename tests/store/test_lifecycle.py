@@ -95,3 +95,13 @@ def test_cancelling_takes_children_and_fails_those_who_wait(database):
         succeed(database, grandchild)
     cancel(database, done)
     assert fresh(database, done).status == "succeeded"
+
+
+def test_a_lease_that_is_renewed_during_a_sweep_is_left_alone(database, monkeypatch):
+    job = claim(database, queue(database).id, EXPIRED)
+    with database.write() as connection:
+        seen = lifecycle.expired(connection)
+        lifecycle.renew(connection, job, lease=30, progress={})
+    monkeypatch.setattr(lifecycle, "expired", lambda _: seen)
+    requeue_expired(database)
+    assert (len(seen), fresh(database, job).status) == (1, "running")

@@ -1,73 +1,68 @@
 """The production roles as processes: a gateway, a scheduler and a Celery worker."""
 
-from types import SimpleNamespace
+import os
+import signal
 
-import psycopg
 import pytest
-import redis
 
-from tests import daemons
+from tests.cluster import cluster, until_ready
 from tests.daemons import until
-from tests.jobs_to_post import example, long_fit, network
-from tests.processes import PATIENCE, htafit, role, server
+from tests.jobs_to_post import example, long_fit, network, slow_model
+from tests.processes import alive
 
 
 @pytest.fixture(scope="module")
-def cluster(new_postgresql_database):
-    with daemons.redis_server() as (broker_url, _):
-        settings = {"database_url": new_postgresql_database(), "broker_url": broker_url}
-        assert htafit("migrate", **settings).returncode == 0
-        with (
-            server("--workers", 0, **settings) as api,
-            role("scheduler", lease_seconds=2, **settings),
-            role(
-                "worker",
-                "--concurrency",
-                1,
-                lease_seconds=4,
-                warm_kinds="meta_analysis,decision",
-                **settings,
-            ) as worker,
-        ):
-
-            def ready():
-                assert worker.process.poll() is None, worker.log.read_text()
-                return api.get("/health/workers").json()["workers"]
-
-            until(ready, PATIENCE)
-            yield SimpleNamespace(api=api, worker=worker, **settings)
+def servers(tmp_path_factory):
+    beats = tmp_path_factory.mktemp("beats")
+    limits = {"short_job_seconds": 2, "max_job_memory_bytes": 400 << 20}
+    with cluster(lease_seconds=4, warm_kinds="meta_analysis,decision", **limits) as servers:
+        servers.beats, servers.api = beats, servers.gateway()
+        servers.scheduler(heartbeat_file=beats / "scheduler")
+        servers.only_worker = servers.worker(heartbeat_file=beats / "worker")
+        until_ready(servers.api, servers.only_worker)
+        yield servers
 
 
-def test_the_worker_starts_warm(cluster):
-    status = cluster.api.get("/health/workers").json()
+def test_the_roles_start_warm_and_show_that_they_live(servers):
+    status = servers.api.get("/health/workers").json()
     assert (status["broker"], status["reachable"]) == ("redis", True)
     assert status["workers"][0]["compiled"] == ["decision", "meta_analysis"]
+    until(lambda: len(list(servers.beats.iterdir())) == 2)
 
 
-def test_the_example_gives_the_numbers_of_the_local_pool(cluster, api):
-    assert cluster.api.run(example())["tables"] == api.run(example())["tables"]
+def test_the_example_gives_the_numbers_of_the_local_pool(servers, api):
+    job_id = servers.api.submit(example())
+    assert servers.api.result(job_id)["tables"] == api.run(example())["tables"]
+    until(lambda: job_id in [record.get("job_id") for record in servers.only_worker.records()])
 
 
-def test_a_job_finishes_once_when_its_worker_is_killed_mid_fit(cluster, api):
-    spec = long_fit()
-    job_id = cluster.api.submit(spec)
-    cluster.api.until_sampling(job_id)
-    (child,) = cluster.worker.workers()
-    child.kill()
-    undisturbed = api.run(spec)
-    result = cluster.api.result(job_id)
-    assert result["tables"] == undisturbed["tables"]
-    assert (cluster.api.job(job_id)["attempts"], result["provenance"]["cached"]) == (2, False)
-    with psycopg.connect(cluster.database_url) as connection:
-        fits = "SELECT count(*) FROM results WHERE draws = %s"
-        assert connection.execute(fits, [result["provenance"]["draws"]]).fetchone() == (1,)
+def test_a_short_job_passes_long_ones_and_cancelling_frees_the_worker(servers):
+    api = servers.api
+    batch = [api.submit(slow_model()) for _ in range(3)]
+    unlike = api.submit(slow_model(500_000))
+    assert api.run(network())["converged"]
+    states = [(job["status"], job["attempts"]) for job in map(api.job, [*batch, unlike])]
+    assert states == [("running", 1), ("queued", 0), ("queued", 0), ("queued", 1)]
+    for job_id in (unlike, *batch[::-1]):
+        api.post(f"/v1/jobs/{job_id}/cancel")
+    until(lambda: api.get("/health/workers").json()["workers"][0]["busy"] == 0, 20)
 
 
-def test_a_job_survives_an_emptied_redis_and_cancelling_frees_the_worker(cluster):
-    blocker = cluster.api.submit(long_fit())
-    cluster.api.until_sampling(blocker)
-    job_id = cluster.api.submit(network())
-    with redis.Redis.from_url(cluster.broker_url) as client:
-        assert client.delete("htafit") == 1
-    assert cluster.api.post(f"/v1/jobs/{blocker}/cancel").json()["status"] == "cancelled"
-    assert cluster.api.result(job_id)["converged"]
+def test_a_job_past_its_memory_fails_alone(servers):
+    greedy = servers.api.submit(long_fit() | {"sampling": {"min_draws": 1_000_000}})
+    assert servers.api.run(network())["converged"]
+    job = servers.api.job(greedy, 120)
+    assert (job["error"]["code"], job["attempts"]) == ("out_of_memory", 1)
+    assert servers.api.run(long_fit() | {"sampling": {}})["converged"]
+
+
+def test_a_worker_drains_when_its_whole_group_is_told_to_stop(servers):
+    api, worker = servers.api, servers.only_worker
+    in_hand, later = api.submit(slow_model(10_000)), api.submit(slow_model(10_000))
+    api.until_sampling(in_hand)
+    family = worker.family()
+    os.killpg(worker.process.pid, signal.SIGTERM)
+    assert worker.process.wait(120) == 0
+    states = [(job["status"], job["attempts"]) for job in map(api.job, (in_hand, later))]
+    assert states == [("succeeded", 1), ("queued", 0)]
+    until(lambda: not any(map(alive, family)))

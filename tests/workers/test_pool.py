@@ -1,7 +1,5 @@
-import psutil
-
 from tests.daemons import until
-from tests.jobs_to_post import long_fit, network
+from tests.jobs_to_post import long_fit, network, slow_model
 from tests.processes import alive, server
 
 
@@ -16,13 +14,22 @@ def test_a_killed_worker_is_replaced_and_its_job_runs_again(api):
     assert len(api.role.workers()) == 1
 
 
-def test_a_stopped_or_killed_server_leaves_no_orphan_and_loses_no_job(tmp_path):
-    job_id = None
-    for attempt, stop in enumerate(["terminate", "kill", "terminate"], 1):
-        with server("--workers", 1, data_dir=tmp_path, lease_seconds=3, drain_seconds=0) as api:
-            job_id = job_id or api.submit(long_fit())
-            until(lambda id=job_id, count=attempt: api.job(id)["attempts"] == count)
-            children = psutil.Process(api.role.process.pid).children(recursive=True)
-            getattr(api.role.process, stop)()
-            assert api.role.process.wait(30) == (0 if stop == "terminate" else -9)
-            until(lambda orphans=children: not any(map(alive, orphans)))
+def test_a_short_job_passes_a_long_one_and_stopping_drains_then_requeues(tmp_path):
+    def stop(api):
+        family = api.role.family()
+        api.role.process.terminate()
+        assert api.role.process.wait(120) == 0
+        until(lambda: not any(map(alive, family)))
+
+    with server("--workers", 1, data_dir=tmp_path, drain_seconds=120) as api:
+        drained, endless = api.submit(slow_model(10_000)), api.submit(slow_model())
+        api.until_sampling(drained)
+        stop(api)
+    with server("--workers", 1, data_dir=tmp_path, drain_seconds=0.2) as api:
+        assert (api.job(drained)["status"], api.job(drained)["attempts"]) == ("succeeded", 1)
+        api.until_sampling(endless)
+        assert api.run(slow_model(10))["tables"]["ceac"]
+        assert api.job(endless)["status"] == "running"
+        stop(api)
+    with server("--workers", 0, data_dir=tmp_path) as api:
+        assert api.job(endless)["status"] == "queued"

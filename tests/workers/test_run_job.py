@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import orjson
 import pytest
 
+from jobs.logs import JsonLines
 from jobs.sweeper import requeue_expired
 from store import jobs, lifecycle, results
 from tests.daemons import until
@@ -55,10 +56,13 @@ def test_a_failed_source_fails_its_parents_with_its_cause(database):
 
 
 def test_a_bug_is_logged_and_not_shown(database, caplog):
+    caplog.handler.setFormatter(JsonLines())
     job = finish(database, trouble="bug")
     assert job.error["code"] == "internal_error"
     assert "patient" not in job.error["message"]
-    assert job.id in caplog.text and "KeyError" in caplog.text
+    record = orjson.loads(caplog.text.splitlines()[0])
+    assert (record["job_id"], record["errors"][0]["type"]) == (job.id, "KeyError")
+    assert "toy.py" in caplog.text and "patient" not in caplog.text
 
 
 @pytest.mark.parametrize("how", ["cancel", "delete"])
