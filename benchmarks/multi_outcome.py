@@ -95,6 +95,8 @@ def main() -> None:
     cases |= {f"{n} trials, {m} instruments": simulated_spec(n, m, seed=7) for n, m in SIZES}
     cases["200 trials, all reporting all 15"] = simulated_spec(200, 15, reported=15, seed=7)
     jags_seeds |= {f"{n} trials, 15 instruments": seeds[:1] for n in (25, 200)}
+    for name in jags_seeds:  # The JAGS model has its priors on the baseline outcome.
+        cases[name]["priors"] = {"outcome": cases[name]["baseline_outcome"]}
     with warm_server() as server:
         server.time(spondylitis("random") | {"seed": 0})
         timings = {
