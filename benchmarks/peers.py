@@ -9,6 +9,8 @@ from typing import Any
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 ENGINES = ("jags", "stan")
+OWN_DRIVER = Path(__file__).parent / "network_peers" / "driver.R"
+OWN_MODELS = ("probit", "cloglog", "poisson", "contrasts", "ordered", "regression")
 
 
 def run_peer(engine: str, model: str, rows: list[dict[str, Any]], **options: Any) -> dict[str, Any]:
@@ -19,5 +21,9 @@ def run_peer(engine: str, model: str, rows: list[dict[str, Any]], **options: Any
         writer.writerows(rows)
         table.flush()
         flags = [part for name, value in options.items() for part in (f"--{name}", str(value))]
-        command = [str(SHARED / "peers" / "peer"), engine, model, table.name, *flags]
+        kit = SHARED / "peers"
+        program = (
+            ["Rscript", str(OWN_DRIVER), str(kit)] if model in OWN_MODELS else [str(kit / "peer")]
+        )
+        command = [*program, engine, model, table.name, *flags]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

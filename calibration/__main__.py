@@ -7,11 +7,11 @@ import time
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from calibration.ranks import calibrate
+from calibration.ranks import QUICK, calibrate
 from calibration.scenarios import all_scenarios
 
 # The fast path runs as users run it. NUTS is slower, and 100 effective draws are enough for ranks.
-SAMPLING = {"auto": {}, "nuts": {"sampler": "nuts", "ess": 100, "rhat": 1.05}}
+SAMPLING: dict[str, dict[str, object]] = {"auto": {}, "nuts": {"sampler": "nuts", **QUICK}}
 
 
 def main() -> int:
@@ -19,6 +19,9 @@ def main() -> int:
     parser.add_argument("scenarios", nargs="*", help="names or their beginnings; all by default")
     parser.add_argument("--replications", type=int, default=500)
     parser.add_argument("--sampler", choices=SAMPLING, action="append", help="both by default")
+    parser.add_argument(
+        "--quick", action="store_true", help="ask the fast path for ESS 100, as NUTS is"
+    )
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     scenarios = all_scenarios()
@@ -31,7 +34,10 @@ def main() -> int:
         for sampler in arguments.sampler or SAMPLING:
             start = time.process_time()
             found = calibrate(
-                scenarios[name], arguments.replications, SAMPLING[sampler], arguments.seed
+                scenarios[name],
+                arguments.replications,
+                SAMPLING[sampler] | (QUICK if arguments.quick else {}),
+                arguments.seed,
             )
             worst, p = found.worst()
             print(

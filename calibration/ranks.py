@@ -18,6 +18,7 @@ from schemas.faults import InvalidSpec
 from schemas.kinds import check_spec
 from schemas.results import Draws, Floats
 
+QUICK = {"ess": 100, "rhat": 1.05}
 LEVEL = 0.001
 """The chance that a correct sampler fails a scenario."""
 

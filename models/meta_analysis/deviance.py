@@ -8,6 +8,7 @@ from schemas.results import Floats, Row
 
 _VALUES_AT_ONCE = 40_000
 _TINY = 1e-300
+_BATCHES = 40
 
 
 def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
@@ -17,19 +18,23 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     draws, at_once = fit.stored.shape[1], max(64, _VALUES_AT_ONCE // len(design.crude))
     log_fitted, fitted = np.zeros((2, len(cells.arm)))
     residual, squared = np.zeros((2, len(likelihood.measured[0])))
+    poisson, totals = likelihood.family == "poisson", np.empty(draws)
     for first in range(0, draws, at_once):
         stored = fit.stored[:, first : first + at_once]
         eta = layout.predictors(stored)
         logs, residuals = likelihood.log_fitted(eta, layout.gaps(stored)), _residuals(design, eta)
         log_fitted += logs.sum(axis=1) / draws
-        fitted += np.exp(logs).sum(axis=1) / draws
+        means = np.exp(logs)
+        fitted += means.sum(axis=1) / draws
         residual += residuals.sum(axis=1) / draws
-        squared += np.square(residuals).sum(axis=1) / draws
+        squares = np.square(residuals)
+        squared += squares.sum(axis=1) / draws
+        expected = means.sum(axis=0) if poisson else 0.0
+        totals[first : first + at_once] = squares.sum(axis=0) + 2 * (expected - cells.count @ logs)
 
     def by_arm(values: Floats) -> Floats:
         return np.bincount(cells.arm, values, len(design.crude)).astype(float)
 
-    poisson = likelihood.family == "poisson"
     size = np.ones(len(cells.arm)) if poisson else likelihood.outcomes.n[cells.arm]
     saturated = cells.count * np.log(np.maximum(cells.count / size, _TINY)) - poisson * (
         cells.count - fitted
@@ -51,10 +56,14 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     rows = _rows(design, deviance, deviance - at_mean, points, sign)
     resdev, pd = float(deviance.sum()), float((deviance - at_mean).sum())
     data_points = sum(row["data_points"] for row in rows)
-    return {
-        "fit": [{"data_points": data_points, "resdev": resdev, "pd": pd, "dic": resdev + pd}],
-        "deviance": rows,
-    }
+    whole = {"data_points": data_points, "resdev": resdev, "pd": pd, "dic": resdev + pd}
+    return {"fit": [whole | {"dic_mcse": _dic_error(totals)}], "deviance": rows}
+
+
+def _dic_error(deviances: Floats) -> float:
+    """By batch means. DIC is twice the mean deviance, less a term whose error is far smaller."""
+    batches = deviances[: len(deviances) // _BATCHES * _BATCHES].reshape(_BATCHES, -1)
+    return float(2 * batches.mean(axis=1).std(ddof=1) / np.sqrt(_BATCHES))
 
 
 def _residuals(design: Design, eta: Floats) -> Floats:

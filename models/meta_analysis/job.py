@@ -9,10 +9,10 @@ from models.meta_analysis.absolute import absolute_rows, pooled_baseline_rows
 from models.meta_analysis.deviance import deviance_tables
 from models.meta_analysis.effects import comparison_rows, comparisons, sums_of
 from models.meta_analysis.fit import Fit, fit
-from models.meta_analysis.heterogeneity import decided_by_prior, spread_warnings
+from models.meta_analysis.prior_influence import decided_by_prior, prior_warnings
 from models.meta_analysis.ranks import rank_tables
 from models.meta_analysis.refits import Refits
-from models.meta_analysis.studies import study_rows
+from models.meta_analysis.studies import slope_rows, study_rows
 from schemas.base import Checked
 from schemas.meta_analysis.evidence import Evidence
 from schemas.meta_analysis.spec import MetaAnalysisSpec
@@ -25,13 +25,15 @@ def run(
     spec, evidence = checked.spec, checked.data
     wanted = comparisons(evidence)
     whole = fit(evidence, sums_of(wanted), control)
-    posterior, spreads_by_prior = whole.posterior, decided_by_prior(whole)
+    posterior, by_prior = whole.posterior, decided_by_prior(whole)
     tables = {
         name: comparison_rows(whole, each, predictive=name != "contrasts")
         for name, each in wanted.items()
     }
-    tables |= {"parameters": _parameters(whole, spreads_by_prior), "studies": study_rows(whole)}
+    tables |= {"parameters": _parameters(whole, by_prior), "studies": study_rows(whole)}
     tables |= deviance_tables(whole)
+    if evidence.regressors:
+        tables["slopes"] = slope_rows(evidence)
     if spec.better is not None and spec.consistency != "ume":
         effects = evidence.terms.effects[1:] @ whole.stored[whole.layout.coefficients]
         tables |= rank_tables(evidence.network.treatments, effects, spec.better)
@@ -52,7 +54,7 @@ def run(
         tables=tables,
         warnings=[
             *sampling_warnings(posterior),
-            *spread_warnings(spreads_by_prior),
+            *prior_warnings(by_prior),
             *refits.warnings,
         ],
         provenance=Provenance(
@@ -66,11 +68,11 @@ def run(
     return Outcome(result, Draws(posterior.target.names[: len(whole.stored)], whole.stored, CHAINS))
 
 
-def _parameters(whole: Fit, spreads_by_prior: Container[str]) -> list[Row]:
+def _parameters(whole: Fit, by_prior: Container[str]) -> list[Row]:
     """Every stored quantity but the studies' own effects."""
     names = whole.posterior.target.names[: whole.layout.baselines.stop]
     return [
-        {"name": name, **summary, "decided_by_prior": free or name in spreads_by_prior}
+        {"name": name, **summary, "decided_by_prior": free or name in by_prior}
         for name, summary, free in zip(names, whole.summaries, whole.unbounded, strict=False)
     ]
 

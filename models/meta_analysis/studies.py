@@ -41,7 +41,25 @@ def study_rows(fit: Fit) -> list[Row]:
             strict=True,
         )
     ]
+    for regressor in evidence.regressors:
+        for row, value in zip(rows, regressor.values[arms].tolist(), strict=True):
+            row[f"at[{regressor.name}]"] = value if np.isfinite(value) else None
     return with_ratios(evidence, rows)
+
+
+def slope_rows(evidence: Evidence) -> list[Row]:
+    """Which parameter is each treatment's slope on each covariate."""
+    terms = evidence.terms
+    return [
+        {
+            "covariate": regressor.name,
+            "treatment": evidence.network.treatments[treatment],
+            "parameter": terms.names[coefficient],
+            "centre": regressor.centre,
+        }
+        for regressor, slopes in zip(terms.regressors, terms.slopes, strict=True)
+        for treatment, coefficient in np.argwhere(slopes).tolist()
+    ]
 
 
 def _observed(evidence: Evidence) -> tuple[Floats, Floats]:

@@ -186,8 +186,9 @@ def _regressors(
         raise _Refused("has values beyond the limit of 1e15. Use a larger unit.")
 
     def regressor(category: str | None, column: Floats, centre: float | None) -> Regressor:
-        # A dose given at one level still varies, against the arms with none.
-        spread = column[counted].std() or np.abs(column).max() or 1.0
+        if np.ptp(column[counted]) == 0:
+            raise _Refused("has one value throughout, so the network cannot identify it.")
+        spread = column[counted].std()
         centre = float(column[counted].mean()) if centre is None else centre
         return Regressor(covariate, categories, category, column, applies, centre, float(spread))
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from schemas.meta_analysis.network import Network
-from schemas.meta_analysis.terms import Terms
+from schemas.meta_analysis.terms import BASELINE_MEAN, Terms
 from schemas.results import Bools, Floats
 
 _TOLERANCE = 1e-7
@@ -37,15 +37,13 @@ def crude_predictors(terms: Terms) -> Floats:
 
 
 def ties(terms: Terms, narrower_than: float = 0.0) -> Floats:
-    """Weighted sums of the coefficients that their prior holds: all that another SD scales, those
-    in no arm, and those with an SD of under so many units."""
+    """Weighted sums of the coefficients that are held from outside the arms' contrasts: by an SD
+    of their own, by the baselines, or by a prior with an SD of under so many units."""
     inverse = np.linalg.inv(terms.root / terms.units[:, None]) / terms.units
-    unused = ~(terms.predictors.any(axis=0) | terms.per_baseline.any(axis=0))
-    parents = (inverse[terms.scaled_by >= 0] != 0).any(axis=0)
     narrow = np.linalg.norm(terms.root, axis=1) < narrower_than * terms.units
-    alone = ~terms.root[:, terms.scaled_by >= 0].any(axis=1)
-    held = np.diag(1 / terms.units)[(narrow & alone) | (unused & ~parents)]
-    return np.vstack([inverse[terms.scaled_by >= 0], held])
+    unscaled = ~terms.root[:, terms.scaled_by >= 0].any(axis=1)
+    held = (narrow & unscaled) | (np.array(terms.names) == BASELINE_MEAN)
+    return np.vstack([inverse[terms.scaled_by >= 0], np.diag(1 / terms.units)[held]])
 
 
 def freedom_of(network: Network, terms: Terms, below: Bools, above: Bools, tied: Floats) -> Freedom:

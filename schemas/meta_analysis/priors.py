@@ -14,6 +14,9 @@ from schemas.spread_priors import HalfNormalSpread, UniformSpread
 
 VAGUE_SD = 10.0
 """A prior this many units wide allows any effect, so it cannot stand in for evidence."""
+BASELINE_RISK_SD = 2.5
+"""That slope has no unit. Under a far wider prior, true baselines that are all but equal, with an
+enormous slope, would explain any heterogeneity."""
 _NARROWEST, _WIDEST = 1e-6, 1e6
 
 
@@ -72,7 +75,10 @@ def with_slope_priors(
     covariate = regressor.covariate
     # Every category of one covariate gets the same prior.
     per = unit if regressor.categories else unit / regressor.spread
-    update: dict[str, Any] = {"prior": covariate.prior or priors.beta or _vague(per)}
+    default = _vague(per)
+    if regressor.is_baseline_risk:
+        default = NormalPrior(dist="normal", sd=BASELINE_RISK_SD)
+    update: dict[str, Any] = {"prior": covariate.prior or priors.beta or default}
     _check_width(update["prior"], per, (*loc, "prior"), faults)
     if covariate.interaction == "exchangeable":
         update["sd_prior"] = covariate.sd_prior or _flat(per)

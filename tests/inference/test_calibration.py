@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from calibration.ranks import LEVEL, calibrate, uniformity
+from calibration.ranks import LEVEL, QUICK, calibrate, uniformity
 from calibration.scenarios import all_scenarios
 from models.inference.density import Family
 from models.meta_analysis import transport
 
-QUICK = {"ess": 100, "rhat": 1.05}
 SCENARIOS = all_scenarios()
 
 

@@ -1,4 +1,4 @@
-"""Whether the data or the prior decide tau, or another SD."""
+"""Whether the data or the prior decide tau, and other things that only a fit can tell."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ FEWEST_SPARE = 4
 
 
 def decided_by_prior(fit: Fit) -> dict[str, str]:
-    """The name of each SD that its prior decides, and the sign of it."""
+    """The name of each SD or slope that its prior decides, and the sign of it."""
     evidence, layout, shapes = fit.evidence, fit.layout, fit.layout.design.shapes
     reasons = {
         scale.name: _reason(summary, scale.unit, shape)
@@ -29,16 +29,29 @@ def decided_by_prior(fit: Fit) -> dict[str, str]:
             reasons["tau"] = (
                 f"the studies give {spare} informative comparison(s) beyond those the effects need"
             )
+    reasons |= _unlearnt_slopes(fit)
     return {name: reason for name, reason in reasons.items() if reason is not None}
 
 
-def spread_warnings(decided: Mapping[str, str]) -> list[Notice]:
+def _unlearnt_slopes(fit: Fit) -> dict[str, str | None]:
+    """Only a fit can tell how much the true baselines differ, and so how well they fix a slope."""
+    terms = fit.evidence.terms
+    return {
+        terms.names[at]: "the studies' true baselines differ too little to narrow it"
+        for regressor, slopes in zip(terms.regressors, terms.slopes, strict=True)
+        if regressor.is_baseline_risk and (prior := regressor.covariate.prior) is not None
+        for at in np.flatnonzero(slopes.any(axis=0))
+        if fit.summaries[at]["sd"] > prior.sd / 2
+    }
+
+
+def prior_warnings(decided: Mapping[str, str]) -> list[Notice]:
     alike: dict[tuple[bool, str], list[str]] = {}
     for name, reason in decided.items():
         alike.setdefault((name == "tau", reason), []).append(name)
     return [
         Notice(
-            code="tau_decided_by_prior" if is_tau else "sd_decided_by_prior",
+            code="tau_decided_by_prior" if is_tau else "parameter_decided_by_prior",
             message=(
                 f"The prior, more than the data, decides {' and '.join(names)}: {reason}. The "
                 "effects' intervals depend on that prior, so choose it with care and try others."
