@@ -15,6 +15,8 @@ from schemas.results import Floats
 PIECES = len(KNOTS) + 1
 _LINE = np.concatenate([[-30, -20, -14], np.linspace(-10, 4, 29), [6, 10, 16]])
 _PROPOSALS, _ENOUGH, _SAMPLES = 600, 60, 20
+_FARTHEST = 2.0
+"""How far the likelihood's peak is taken to lie from the mode, at most, in standardised units."""
 
 
 class _Pairs:
@@ -67,8 +69,11 @@ def between_centres(
 ) -> dict[str, Any]:
     """From the mode and precision of random effects that are in units of their prior SD, `tau`."""
     count = len(mode) // 2
-    likelihood = (precision - np.eye(len(mode))) / np.outer(tau, tau)
-    pull = precision @ mode / tau
+    curvature, axes = np.linalg.eigh((precision - np.eye(len(mode))) / np.outer(tau, tau))
+    # With few patients it may be flat or convex here, but a likelihood does not rise for ever.
+    gradient = mode / tau
+    likelihood = axes * np.maximum(curvature, abs(gradient @ axes) / _FARTHEST) @ axes.T
+    pull = gradient + likelihood @ (mode * tau)
     pairs = _Pairs(likelihood, pull, mode * tau, priors)
     points, weights = _explore(pairs, priors["slope_prior"], rng)
     picked = np.searchsorted(np.cumsum(weights), (np.arange(_SAMPLES) + 0.5) / _SAMPLES)
