@@ -52,8 +52,11 @@ class Distribution(Strict):
     def expected(self) -> float: ...
 
     @abstractmethod
+    def quantile(self, share: Floats) -> Floats: ...
+
     def central(self) -> Floats:
         """The ends of the central 95%."""
+        return self.quantile(TAILS)
 
     @abstractmethod
     def draw(self, rng: Generator, size: int) -> Floats: ...
@@ -85,8 +88,8 @@ class Normal(Distribution):
     def expected(self) -> float:
         return sum(self.interval) / 2 if self.interval else self.mean or 0.0
 
-    def central(self) -> Floats:
-        return self.expected() + self._sd * special.ndtri(TAILS)
+    def quantile(self, share: Floats) -> Floats:
+        return self.expected() + self._sd * special.ndtri(share)
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return rng.normal(self.expected(), self._sd, size)
@@ -101,8 +104,8 @@ class HalfNormal(Distribution):
     def expected(self) -> float:
         return self.sd * math.sqrt(2 / math.pi)
 
-    def central(self) -> Floats:
-        return self.sd * special.ndtri((1 + TAILS) / 2)
+    def quantile(self, share: Floats) -> Floats:
+        return self.sd * special.ndtri((1 + share) / 2)
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return abs(rng.normal(0, self.sd, size))
@@ -134,9 +137,9 @@ class LogNormal(Distribution):
         meanlog, sdlog = self._of_log
         return self.mean or math.exp(meanlog + sdlog**2 / 2)
 
-    def central(self) -> Floats:
+    def quantile(self, share: Floats) -> Floats:
         meanlog, sdlog = self._of_log
-        return np.exp(meanlog + sdlog * special.ndtri(TAILS))
+        return np.exp(meanlog + sdlog * special.ndtri(share))
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return rng.lognormal(*self._of_log, size)
@@ -174,8 +177,8 @@ class Beta(Distribution):
     def expected(self) -> float:
         return self.mean or self._shapes[0] / sum(self._shapes)
 
-    def central(self) -> Floats:
-        return special.betaincinv(*self._shapes, TAILS)
+    def quantile(self, share: Floats) -> Floats:
+        return special.betaincinv(*self._shapes, share)
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return rng.beta(*self._shapes, size)
@@ -208,9 +211,9 @@ class Gamma(Distribution):
     def expected(self) -> float:
         return self.mean or math.prod(self._shape_and_scale)
 
-    def central(self) -> Floats:
+    def quantile(self, share: Floats) -> Floats:
         shape, scale = self._shape_and_scale
-        return scale * special.gammaincinv(shape, TAILS)
+        return scale * special.gammaincinv(shape, share)
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return rng.gamma(*self._shape_and_scale, size)
@@ -226,8 +229,8 @@ class Exponential(Distribution):
     def expected(self) -> float:
         return 1 / self.rate if self.rate else self.mean or 0.0
 
-    def central(self) -> Floats:
-        return -self.expected() * np.log1p(-TAILS)
+    def quantile(self, share: Floats) -> Floats:
+        return -self.expected() * np.log1p(-share)
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return rng.exponential(self.expected(), size)
@@ -249,8 +252,8 @@ class Uniform(Distribution):
     def expected(self) -> float:
         return (self.lower + self.upper) / 2
 
-    def central(self) -> Floats:
-        return self.lower + (self.upper - self.lower) * TAILS
+    def quantile(self, share: Floats) -> Floats:
+        return self.lower + (self.upper - self.lower) * share
 
     def draw(self, rng: Generator, size: int) -> Floats:
         return rng.uniform(self.lower, self.upper, size)
@@ -264,7 +267,7 @@ class Triangular(Distribution):
     mode: float
     upper: float
 
-    def _quantile(self, share: Floats) -> Floats:
+    def quantile(self, share: Floats) -> Floats:
         left, right = self.mode - self.lower, self.upper - self.mode
         if min(left, right) < 0 or left + right == 0:
             raise ValueError("lower must be below upper, with the mode between them.")
@@ -277,14 +280,16 @@ class Triangular(Distribution):
     def expected(self) -> float:
         return (self.lower + self.mode + self.upper) / 3
 
-    def central(self) -> Floats:
-        return self._quantile(TAILS)
-
     def draw(self, rng: Generator, size: int) -> Floats:
-        return self._quantile(rng.random(size))
+        return self.quantile(rng.random(size))
 
 
 type Univariate = (
     Normal | HalfNormal | LogNormal | Beta | Gamma | Exponential | Uniform | Triangular
 )
 UNIVARIATE: tuple[type[Distribution], ...] = get_args(Univariate.__value__)
+
+
+def named[T: Strict](classes: tuple[type[T], ...]) -> dict[str, type[T]]:
+    """By their `dist`."""
+    return {get_args(each.model_fields["dist"].annotation)[0]: each for each in classes}

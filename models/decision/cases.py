@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.appraisal.sample import Heterogeneity, Sample
+from models.decision.covariates import beyond_data
 from models.decision.evaluate import Evaluation, Evaluator
 from models.decision.totals import Totals, add
 from schemas.decision.plan import Case, context
@@ -48,9 +49,13 @@ def run_case(case: Case, evaluator: Evaluator, share: float, detailed: bool) -> 
         runs.append((base_case, drawn))
         parameters |= evaluator.parameters(model, evaluator.drawn_values(model), reported, about)
         base_values |= evaluator.parameters(model, evaluator.base_values(model), reported, fixed)
-        for each in model.inputs.values():
+        for name, each in model.inputs.items():
             if (tau := evaluator.inputs[each].tau) is not None:
-                heterogeneity[each.label] = Heterogeneity(tau)
+                heterogeneity[model.labels[name]] = Heterogeneity(tau)
+        warnings += [
+            Notice(code="extrapolation", message=about + sentence)
+            for sentence in beyond_data(model, evaluator.drawn_values(model))
+        ]
         if max(drawn.capped, base_case.capped):
             message = (
                 f"{about}Survival curves cross, and the earlier was lowered to the later: by up to "

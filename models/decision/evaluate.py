@@ -8,12 +8,13 @@ from time import monotonic
 import numpy as np
 
 from models.control import Control, ModelFailure
-from models.decision.inputs import Inputs, stream
+from models.decision.covariates import computed_covariates
+from models.decision.inputs import Drawn, Inputs
 from models.decision.settings import Settings
 from models.decision.totals import COST, EFFECT, Followed, Misplaced, Totals, at
 from models.decision.tree import Memo, Rollback
 from schemas.decision.joint import Dirichlet
-from schemas.decision.plan import Arm, Component, Contrast, Model
+from schemas.decision.plan import Component, Input, Model
 from schemas.decision.scope import Scope
 from schemas.decision.sites import Path
 from schemas.results import Floats
@@ -47,10 +48,25 @@ class Evaluator:
             self._reported = monotonic()
 
     def base_values(self, model: Model) -> dict[str, Floats]:
-        return {name: np.array([self.inputs[each].base]) for name, each in model.inputs.items()}
+        return self._values(model, {}, "In the base case: ", drawn=False)
 
     def drawn_values(self, model: Model) -> dict[str, Floats]:
-        return {name: self.inputs[each].draws for name, each in model.inputs.items()}
+        return self._values(model, {}, "", drawn=True)
+
+    def _values(
+        self, model: Model, changed: Mapping[str, Floats], about: str, *, drawn: bool
+    ) -> dict[str, Floats]:
+        def pick(each: Drawn) -> Floats:
+            return each.draws if drawn else np.array([each.base])
+
+        own = {name: pick(self.inputs[each]) for name, each in model.inputs.items()}
+        values = _changed(model, own, changed)
+        with _failing(about):
+            for name, contrast, slope, covariate in computed_covariates(model, values):
+                if name not in changed and (drawn or model.inputs[name].base is None):
+                    moved = pick(self.inputs.slope(contrast, slope)) * (covariate - slope.mean)
+                    values[name] = values[name] + moved
+        return values
 
     def parameters(
         self, model: Model, values: Mapping[str, Floats], labels: Collection[str], about: str
@@ -59,7 +75,9 @@ class Evaluator:
         scope, found = Scope(model.common, values), {}
         with _failing(about):
             for name, label in model.labels.items():
-                if label in labels:
+                if label in labels and name.endswith("]"):  # A slope, which no formula can name.
+                    found[label] = values[name]
+                elif label in labels:
                     with at(f"Parameter {name!r}"):
                         found[label] = scope.number(name, "it")
         return found
@@ -68,7 +86,7 @@ class Evaluator:
         self, model: Model, about: str, changed: Mapping[str, Floats] | None = None
     ) -> Evaluation:
         """The base case, or one run for each value of a changed parameter."""
-        values = _changed(model, self.base_values(model), changed or {})
+        values = self._values(model, changed or {}, about, drawn=False)
         size = max(map(len, values.values()), default=1)
         return self._run(model, values, {}, size, about, (self.done, self.done))
 
@@ -80,30 +98,29 @@ class Evaluator:
         changed: Mapping[str, Floats] | None = None,
     ) -> Evaluation:
         """`share` is how much of the stage's progress this run is."""
-        values = _changed(model, self.drawn_values(model), changed or {})
-        taus = {
-            name: tau
+        values = self._values(model, changed or {}, about, drawn=True)
+        averaged = {
+            name: each
             for name, each in model.inputs.items()
-            if (tau := self.inputs[each].tau) is not None and name not in (changed or {})
+            if each.heterogeneous and name not in (changed or {})
         }
         return self._run(
-            model, values, taus, self.inputs.size, about, (self.done, self.done + share)
+            model, values, averaged, self.inputs.size, about, (self.done, self.done + share)
         )
 
     def _run(
         self,
         model: Model,
         values: Mapping[str, Floats],
-        taus: Mapping[str, Floats],
+        averaged: Mapping[str, Input],
         size: int,
         about: str,
         progress: tuple[float, float],
     ) -> Evaluation:
-        shifts = stream(self.inputs.seed, "settings").random((len(taus), size)) if taus else None
         settings = {
-            name: Settings(contrasts, shifts)
-            for name, arm in model.arms.items()
-            if shifts is not None and (contrasts := _averaged(model, arm, taus))
+            strategy: Settings(used, self.inputs)
+            for strategy, arm in model.arms.items()
+            if (used := {name: averaged[name] for name in averaged.keys() & (arm.uses - arm.own)})
         }
         points = max((each.points for each in settings.values()), default=1)
         names = max(len(arm.uses) for arm in model.arms.values()) + 30
@@ -125,7 +142,7 @@ class Evaluator:
                 if strategy in settings:
                     departures, weights = settings[strategy].of(draws)
                     for name, departure in departures.items():
-                        given[name] = given[name] + taus[name][draws] * departure
+                        given[name] = given[name] + departure
                 with _failing(about):
                     rolled = Rollback(strategy, arm, given, memo, self._tick)
                 totals = result.totals[strategy]
@@ -152,11 +169,6 @@ def _failing(about: str) -> Iterator[None]:
             yield
     except Misplaced as error:
         raise ModelFailure("invalid_model", f"{about}{error}") from None
-
-
-def _averaged(model: Model, arm: Arm, taus: Collection[str]) -> dict[str, Contrast]:
-    origins = {name: model.inputs[name].origin for name in taus if name in arm.uses - arm.own}
-    return {name: each for name, each in origins.items() if isinstance(each, Contrast)}
 
 
 def _changed(

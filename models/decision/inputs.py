@@ -8,7 +8,7 @@ import numpy as np
 
 from models.control import ModelFailure
 from models.valuation.supply import mean_utilities
-from schemas.decision.plan import Column, Component, Contrast, Input, Utility
+from schemas.decision.plan import Column, Component, Contrast, Input, Slope, Utility
 from schemas.decision.sources import too_few_draws
 from schemas.distributions import TAILS, Distribution
 from schemas.meta_analysis import names
@@ -26,7 +26,7 @@ def stream(seed: int, *labels: str) -> np.random.Generator:
 @dataclass(frozen=True, eq=False)
 class Drawn:
     draws: Floats
-    """Under the `distribution` summary, of the mean effect."""
+    """Of an effect that is averaged over settings, its mean; before any formula in `at`."""
     base: float
     tau: Floats | None = None
     """Under the `distribution` summary alone."""
@@ -52,13 +52,13 @@ class Inputs:
             self._drawn[key] = Drawn(drawn.draws, base, drawn.tau)
         return self._drawn[key]
 
-    def central(self, each: Input) -> Floats:
+    def central(self, each: Input, draws: Floats) -> Floats:
         """The ends of an input's central 95%."""
         if isinstance(each.origin, Distribution):
             return each.origin.central()
         if isinstance(each.origin, Component):
             return each.origin.joint.central(each.origin.name)
-        return np.quantile(self[each].draws, TAILS)
+        return np.quantile(draws, TAILS)
 
     def _draw(self, each: Input) -> Drawn:
         origin = each.origin
@@ -112,10 +112,19 @@ class Inputs:
         stretches = np.array_split(spread, STRETCHES)
         return np.concatenate([stretches[place] for place in rng.permutation(STRETCHES)])
 
-    def _mean_effect(self, contrast: Contrast, treatment: str) -> Floats:
-        if treatment == contrast.network.treatments[0]:
-            return np.zeros(len(self._needed[contrast.need].draws))
-        return self._column(contrast, names.effect(treatment))
+    def _sum(self, contrast: Contrast, weights: Floats) -> Floats:
+        """Of the source's coefficients, in all of its draws."""
+        total = np.zeros(len(self._needed[contrast.need].draws))
+        for place in np.flatnonzero(weights):
+            total += weights[place] * self._column(contrast, contrast.evidence.terms.names[place])
+        return total
+
+    def slope(self, contrast: Contrast, slope: Slope) -> Drawn:
+        key = ("slope", id(slope))
+        if key not in self._drawn:
+            total = self._sum(contrast, slope.weights)
+            self._drawn[key] = Drawn(total[self._order(contrast)], float(total.mean()))
+        return self._drawn[key]
 
     def _contrast(self, contrast: Contrast) -> Drawn:
         """In any one setting each treatment departs from its mean by Normal(0, tau² / 2).
@@ -125,7 +134,7 @@ class Inputs:
         """
         order = self._order(contrast)
         compared = (contrast.treatment, contrast.versus)
-        mean = np.subtract(*(self._mean_effect(contrast, name) for name in compared))
+        mean = self._sum(contrast, contrast.weights)
         if contrast.summary == "mean":
             return Drawn(mean[order], float(mean.mean()))
         tau = self._column(contrast, names.TAU)[order]
@@ -147,14 +156,19 @@ class Inputs:
         return Drawn(mean[order] + (unseen[0] - unseen[1]), float(mean.mean()))
 
     def _seen_departures(self, contrast: Contrast) -> tuple[dict[str, Floats], int]:
-        """Each of the study's treatments' departure from the mean of its arms, and their number."""
-        network = contrast.network
+        """How far each of the study's treatments lies from what the study's own covariates predict.
+
+        The departures are from their mean over the arms, whose number comes with them.
+        """
+        network, terms = contrast.evidence.network, contrast.evidence.terms
         arms = network.arms_of(contrast.study or "")
         treatments = np.array(
             [network.treatments[code] for code in network.treatment[arms]], object
         )
-        means = np.array([self._mean_effect(contrast, name) for name in treatments])
-        departures = -means
+        departures = -np.array([self._sum(contrast, terms.predictors[arm]) for arm in arms])
+        for risk in (each for each in terms.regressors if each.is_baseline_risk):
+            above = self._column(contrast, names.baseline(contrast.study or "")) - risk.centre
+            departures -= [above * self._sum(contrast, terms.per_baseline[arm]) for arm in arms]
         for row, arm in enumerate(arms):
             own = network.study_effect_names[arm]
             departures[row] += self._column(contrast, own) if own else 0.0

@@ -48,8 +48,9 @@ def _gain(
 
 def _default_ranges(evaluator: Evaluator, model: Model) -> dict[str, tuple[str, Floats]]:
     """Correlated normal coefficients are left out, as no one of them can move alone."""
+    drawn = evaluator.drawn_values(model)
     return {
-        each.label: (name, evaluator.inputs.central(each))
+        model.labels[name]: (name, evaluator.inputs.central(each, drawn[name]))
         for name, each in model.inputs.items()
         if model.uses(name)
         and not (

@@ -1,6 +1,7 @@
 """From layers of a spec to one checked model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from schemas.decision.cohorts import BRANCH, Constants
 from schemas.decision.expression import CLOCKS
@@ -8,7 +9,7 @@ from schemas.decision.findings import Findings
 from schemas.decision.joint import Dirichlet, MultivariateNormal
 from schemas.decision.naming import check_reach, check_site, define
 from schemas.decision.parameters import FromSource
-from schemas.decision.plan import Arm, Component, Input, Model, Timing, place
+from schemas.decision.plan import Arm, Component, Contrast, Input, Model, Timing, place
 from schemas.decision.quantities import Quantities
 from schemas.decision.scope import Definitions
 from schemas.decision.sites import (
@@ -22,6 +23,7 @@ from schemas.decision.sites import (
 )
 from schemas.decision.variations import Layer, topmost, tree_of
 from schemas.distributions import Distribution
+from schemas.faults import Loc
 
 
 def _label(name: str, subgroup: str | None) -> str:
@@ -51,6 +53,8 @@ class Assembly:
         self._tables = {name: table for name, table in self._lookups.items() if table}
         self._formulas: dict[str, Site] = {}
         self._inputs: dict[str, Input | None] = {}
+        self._covariates: dict[str, list[Site]] = {}
+        """The formulas in each effect's `at`."""
         self._sets: dict[str, dict[str, Site]] = {
             name: {} for name in layers[0].variation.strategies
         }
@@ -65,11 +69,14 @@ class Assembly:
         sites = [site for each in (self._formulas, *self._sets.values()) for site in each.values()]
         for loc, tree in {each[1]: each[0] for each in trees.values() if each}.items():
             sites += all_sites(tree, loc)
+        sites += [site for each in self._covariates.values() for site in each]
         for site in sites:
             check_site(site, known, self._lookups, findings)
         computable = findings.count == earlier and len(self._tables) == len(self._lookups)
 
         common = define(self._formulas, self._tables, findings)
+        if common and computable:
+            self._check_covariates(common, set_anywhere)
         arms = {name: self._arm(name, frozenset(set_anywhere), computable) for name in self._sets}
         inputs = {name: each for name, each in self._inputs.items() if each}
         sound = {name: arm for name, arm in arms.items() if arm}
@@ -108,6 +115,8 @@ class Assembly:
                 if found:
                     label = _label(name, layer.subgroup or owner.subgroup)
                     self._inputs[name] = Input(label, found, parameter.base)
+                    if isinstance(found, Contrast):
+                        self._add_slopes(name, found, layer.subgroup or owner.subgroup, loc)
             else:
                 self._formulas[name] = Site(loc, parameter)
         for layer in self._layers:
@@ -115,6 +124,28 @@ class Assembly:
                 loc = (*layer.loc, "strategies", strategy, "set")
                 sites = {name: Site((*loc, name), each) for name, each in own.set.items()}
                 self._sets.get(strategy, {}).update(sites)
+
+    def _add_slopes(self, name: str, contrast: Contrast, subgroup: str | None, loc: Loc) -> None:
+        """An average over covariates rests on their slopes, so these are parameters too."""
+        for slope in contrast.slopes:
+            if slope.formula is not None:
+                site = Site((*loc, "at", slope.regressor.name), slope.formula)
+                self._covariates.setdefault(name, []).append(site)
+                continue
+            own = f"{name}.beta[{slope.regressor.name}]"
+            origin = replace(contrast, summary="mean", study=None, weights=slope.weights, slopes=())
+            self._inputs[own] = Input(_label(own, subgroup), origin)
+
+    def _check_covariates(self, common: Definitions, set_anywhere: set[str]) -> None:
+        varying = {name for name, each in self._inputs.items() if each and each.heterogeneous}
+        varying |= CLOCKS | set_anywhere | self._covariates.keys()
+        for site in (site for sites in self._covariates.values() for site in sites):
+            for name in sorted(common.reach([site.formula]) & varying):
+                self._findings.fault(
+                    site.loc,
+                    f"A covariate cannot rest on {name}: it has one value in a draw, for all "
+                    "strategies and times, and comes before the effects that it modifies.",
+                )
 
     def _arm(self, strategy: str, set_anywhere: frozenset[str], computable: bool) -> Arm | None:
         findings, earlier = self._findings, self._findings.count
@@ -136,6 +167,8 @@ class Assembly:
         if findings.count > earlier or not computable:
             return None
 
+        for name in (uses - own.keys()) & self._covariates.keys():
+            uses |= definitions.reach(site.formula for site in self._covariates[name])
         uncertain = self._inputs.keys() - own.keys()
         constants = Constants(strategy, definitions, uncertain, self._varied, findings)
         timings: dict[Path, Timing] = {}
@@ -163,6 +196,12 @@ class Assembly:
         particular = {name for name, label in labels.items() if label != name}
         particular |= top.variation.parameters.keys()
         varying = CLOCKS | set_anywhere | {name for name in inputs if inputs[name].heterogeneous}
+        for name, sites in self._covariates.items():
+            behind = common.reach(site.formula for site in sites)
+            if top.subgroup and (top.lookups or not particular.isdisjoint(behind)):
+                parts = [each for each in inputs if each == name or each.startswith(f"{name}.")]
+                labels |= {each: _label(each, top.subgroup) for each in parts}
+                particular.update(parts)
         for name, uses in common.uses.items():
             if varying.isdisjoint(uses):
                 own = top.lookups or not particular.isdisjoint(uses)

@@ -2,8 +2,18 @@
 
 from collections.abc import Sequence
 
+from schemas.decision.covariates import MAX_COMBINATIONS
 from schemas.decision.findings import Findings
-from schemas.decision.plan import CLOUD_POINTS, LINE_POINTS, Arm, Model, Plan
+from schemas.decision.plan import (
+    CLOUD_POINTS,
+    LINE_POINTS,
+    Arm,
+    Contrast,
+    Model,
+    Plan,
+    axes,
+    combinations,
+)
 from schemas.decision.sites import all_sites, cohort_sites, nodes, state_sites
 from schemas.decision.structure import Markov
 from schemas.decision.variations import Layer, tree_of
@@ -81,9 +91,18 @@ def check_limits(plan: Plan, thresholds: int, findings: Findings) -> None:
 def _steps(arm: Arm, model: Model, draws: int, findings: Findings) -> int:
     def runs(uses: frozenset[str]) -> int:
         inputs = [model.inputs[name] for name in (uses - arm.own) & model.inputs.keys()]
-        averaged = sum(each.heterogeneous for each in inputs)
-        return draws * (1, LINE_POINTS, CLOUD_POINTS)[min(averaged, 2)] if inputs else 1
+        if not any(each.heterogeneous for each in inputs):
+            return draws if inputs else 1
+        return draws * listed * (1, LINE_POINTS, CLOUD_POINTS)[min(axes(contrasts), 2)]
 
+    origins = [model.inputs[name].origin for name in (arm.uses - arm.own) & model.inputs.keys()]
+    contrasts = [each for each in origins if isinstance(each, Contrast)]
+    if (listed := combinations(contrasts)) > MAX_COMBINATIONS:
+        findings.fault(
+            ("parameters",),
+            f"A strategy is averaged over {listed:,} combinations of covariates; the limit is "
+            f"{MAX_COMBINATIONS:,}. Give its effects the same table in `at`, or fewer values.",
+        )
     steps = 0
     for node, _, path in nodes(arm.tree, ()):
         steps += runs(arm.uses)

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from schemas.base import Strict
+from schemas.decision.covariates import Setting
 from schemas.decision.expression import Formula
 from schemas.decision.joint import Dirichlet, Joint, MultivariateNormal
-from schemas.distributions import UNIVARIATE, Univariate
+from schemas.distributions import UNIVARIATE, Univariate, named
 from schemas.valuation.request import UtilityRequest
 
 type Summary = Literal["mean", "predictive", "study", "shrunken", "distribution"]
@@ -19,6 +20,7 @@ class FromSource(UtilityRequest):
 
     source: str
     treatment: str | None = None
+    """Not needed for a synthesis of baselines."""
     versus: str | None = None
     """By default the source's reference."""
     summary: Summary | None = None
@@ -27,8 +29,11 @@ class FromSource(UtilityRequest):
     """The study for `shrunken`; the study or studies for `study`."""
     predictive: bool = False
     """With `study`: fit the studies with random effects, and predict a new one."""
-    at: dict[str, Any] = {}
-    """Values of the source's covariates."""
+    at: Setting = {}
+    """Each of the source's covariates in the decision's setting, or a table of them. Cost and
+    effect are averaged over a table, shares or a distribution inside each draw."""
+    weights: str | None = None
+    """The column of an `at` table that says how common each row is."""
     quantity: str | None = None
     """A column of the source's draws, in place of `treatment`."""
     base: float | None = None
@@ -36,10 +41,13 @@ class FromSource(UtilityRequest):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if [self.treatment, self.quantity, self.state, self.states].count(None) != 3:
+        if [self.treatment, self.quantity, self.state, self.states].count(None) < 3:
             raise ValueError("Give either a treatment or a quantity, or else a state or states.")
-        if self.treatment is None and (self.versus or self.summary or self.at):
+        other = [self.quantity, self.state, self.states].count(None) < 3
+        if other and (self.versus or self.summary or self.at):
             raise ValueError("versus, summary and at go with a treatment, not with a quantity.")
+        if self.weights is not None and isinstance(self.at, dict):
+            raise ValueError("weights names a column, so it goes with a table in at.")
         if (self.summary in ("study", "shrunken")) != (self.study is not None):
             raise ValueError('The summaries study and shrunken, and no others, need a "study".')
         if self.summary == "shrunken" and not isinstance(self.study, str):
@@ -53,7 +61,7 @@ class FromSource(UtilityRequest):
 
 
 _CLASSES: tuple[type[Strict], ...] = (*UNIVARIATE, Dirichlet, MultivariateNormal)
-_DISTRIBUTIONS = {get_args(each.model_fields["dist"].annotation)[0]: each for each in _CLASSES}
+_DISTRIBUTIONS = named(_CLASSES)
 _FORMULA: TypeAdapter[Formula] = TypeAdapter(Formula)
 
 

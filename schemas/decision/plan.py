@@ -1,15 +1,18 @@
 """A checked decision model: all that running it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from math import prod
 from typing import Literal
 
 from schemas.appraisal.spec import AppraisalSpec
+from schemas.decision.covariates import Continuous, Listed, Mix
 from schemas.decision.joint import Joint
 from schemas.decision.scope import Definitions
 from schemas.decision.structure import Node
 from schemas.distributions import Distribution
-from schemas.meta_analysis.network import Network
+from schemas.meta_analysis.covariates import Regressor
+from schemas.meta_analysis.evidence import Evidence
 from schemas.results import Floats
 from schemas.valuation.check import Valuation
 from schemas.valuation.request import MeanUtility
@@ -42,15 +45,49 @@ class Utility:
 
 
 @dataclass(frozen=True, eq=False)
+class Slope:
+    """How an effect moves with a covariate that is given by a `formula`, or else by a `mix`."""
+
+    regressor: Regressor
+    weights: Floats
+    mean: float
+    """The covariate's value in the contrast's own weights."""
+    formula: str | None
+    mix: Mix | None
+
+
+@dataclass(frozen=True, eq=False)
 class Contrast:
     source: str
     need: str
-    network: Network
+    evidence: Evidence
     treatment: str
     versus: str
     summary: Literal["mean", "predictive", "shrunken", "distribution"]
     """The `study` summary is one of the first two, of a smaller fit."""
     study: str | None
+    weights: Floats
+    """Of the source's coefficients."""
+    slopes: tuple[Slope, ...]
+
+    @property
+    def mixes(self) -> dict[object, Mix]:
+        return {each.mix.key: each.mix for each in self.slopes if each.mix}
+
+
+def combinations(contrasts: Iterable[Contrast]) -> int:
+    """Of the covariate values that these effects list."""
+    mixes = {key: mix for each in contrasts for key, mix in each.mixes.items()}
+    return prod(len(mix.rows) for mix in mixes.values() if isinstance(mix, Listed))
+
+
+def axes(contrasts: Iterable[Contrast]) -> int:
+    """At most how many continuous quantities vary between the settings of these effects."""
+    varying: set[object] = set()
+    for each in contrasts:
+        varying |= {each} if each.summary == "distribution" else set()
+        varying |= {key for key, mix in each.mixes.items() if isinstance(mix, Continuous)}
+    return len(varying)
 
 
 @dataclass(frozen=True)
@@ -72,7 +109,17 @@ class Input:
 
     @property
     def heterogeneous(self) -> bool:
-        return isinstance(self.origin, Contrast) and self.origin.summary == "distribution"
+        """Whether it differs between the settings that one draw is averaged over."""
+        origin = self.origin
+        return isinstance(origin, Contrast) and (
+            origin.summary == "distribution" or bool(origin.mixes)
+        )
+
+    @property
+    def formulas(self) -> list[str]:
+        """Those of the covariates on which it rests."""
+        slopes = self.origin.slopes if isinstance(self.origin, Contrast) else ()
+        return [each.formula for each in slopes if each.formula is not None]
 
 
 @dataclass(frozen=True, eq=False)

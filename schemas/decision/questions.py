@@ -39,7 +39,7 @@ def case_of(name: str, models: list[Model], spec: DecisionSpec, findings: Findin
     )
     why = (
         " A parameter has no one value in a draw if it rests on time, on a name that a strategy "
-        "sets, or on an effect under the distribution summary: name the inputs behind it."
+        "sets, or on an effect that is averaged over settings: name the inputs behind it."
     )
     for fault in faults.found:
         findings.fault(fault.loc, fault.message + (why if varying else ""))

@@ -38,6 +38,8 @@ def _used(model: Model, stack: list[Layer]) -> set[Loc]:
         defined = arm.definitions.formulas
         formulas |= {site.formula for site in all_sites(tree, loc)}
         formulas |= {defined[name] for name in arm.uses & defined.keys()}
+        inputs = (arm.uses - arm.own) & model.inputs.keys()
+        formulas |= {formula for name in inputs for formula in model.inputs[name].formulas}
         used.add(loc)
         used |= {
             (*layer.loc, "strategies", strategy, "set", name)

@@ -74,6 +74,8 @@ def read_layer(
         if isinstance(asked, FromSource) and asked.treatment and asked.versus is None:
             source = sources.get(asked.source) or (base and base.sources.get(asked.source))
             versus = getattr(source.checked.spec, "reference", None) if source else None
+            if source and getattr(source.checked.spec, "synthesis", None) == "baseline":
+                continue
             parameters[name] = asked.model_copy(update={"versus": versus})
     return Layer(loc, variation.model_copy(update={"parameters": parameters}), sources, lookups)
 
