@@ -1,5 +1,6 @@
 """Checking a spec and queueing it, with a child job for each spec nested in it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -101,6 +102,28 @@ def prepare(
     find_job = job_finder(database, workspace)
     with datasets_from(reading.find):
         return Prepared(_plan(check_spec(document, find_job), find_job, None), reading)
+
+
+def further_children(
+    database: Database, job: Job, needs: Mapping[str, Checked[Any, Any]]
+) -> Callable[[Connection], list[str]]:
+    """The write that queues what a running job asks for, and gives the jobs that are ready."""
+    find_job = job_finder(database, job.workspace)
+    plans = {name: _plan(checked, find_job, job.id) for name, checked in needs.items()}
+    prepared = Prepared(
+        [p for each in plans.values() for p in each], Reading(database, job.workspace)
+    )
+
+    def write(connection: Connection) -> list[str]:
+        lock_workspace(connection, job.workspace)
+        lifecycle.require_own(connection, job)
+        ready = queue(connection, job.workspace, prepared).ready
+        lifecycle.wait_for(
+            connection, job, children={name: own[-1].id for name, own in plans.items()}
+        )
+        return ready
+
+    return write
 
 
 def _earlier(connection: Connection, workspace: str, idempotency: Idempotency) -> Submitted | None:

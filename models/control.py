@@ -1,8 +1,11 @@
 """How a running model reports progress, is stopped, and fails."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
+
+from schemas.base import Checked
 
 type OnProgress = Callable[[str, float], None]
 """Takes a stage and the share of it that is done. It stops the model by raising."""
@@ -21,6 +24,14 @@ class OutOfTime(ModelFailure):
         super().__init__(
             "time_limit", f"The job ran past its {seconds:g} s. Raise sampling.max_seconds."
         )
+
+
+class NeedsJobs(Exception):
+    """Asks for these as child jobs. The model is then run afresh, with their outcomes too."""
+
+    def __init__(self, needs: Mapping[str, Checked[Any, Any]]) -> None:
+        super().__init__(f"The job needs {list(needs)}.")
+        self.needs = needs
 
 
 class Control:

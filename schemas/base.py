@@ -51,6 +51,8 @@ class Spec(Strict):
 
     required_in_schedule: ClassVar[tuple[str, ...]] = ()
     """Fields whose default the data choose, and on which the meaning of the results hangs."""
+    lists_jobs: ClassVar[bool] = False
+    """Whether the result gives the ids of the jobs that it needs, and uses none of their draws."""
 
     @abstractmethod
     def check(self, find_job: "FindJob") -> "Checked[Any, Any]":

@@ -65,3 +65,8 @@ class Draws:
 class Outcome:
     result: Result
     draws: Draws
+    job: str | None = None
+    """The stored job that it is of, for a kind that `lists_jobs`."""
+
+
+NO_DRAWS = Draws((), np.empty((0, 0)))

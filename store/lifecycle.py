@@ -4,9 +4,10 @@ A worker's writes are fenced: they hold only while the job is running in the att
 claimed. Cancelling, deleting and requeueing a job thus all stop its worker in the same way.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Double, bindparam, or_, select, update
+from sqlalchemy import Connection, Double, bindparam, insert, or_, select, update
 
 from store import turns
 from store.database import Now, announce_end, lock_workspace
@@ -58,6 +59,12 @@ def claim(connection: Connection, *, job_id: str | None, worker: str, lease: flo
 def renew(connection: Connection, job: Job, *, lease: float, progress: dict[str, Any]) -> None:
     values = {"job_id": job.id, "fence": job.attempt, "lease": lease, "progress": progress}
     if connection.execute(_RENEW, values).rowcount != 1:
+        raise FencedOut
+
+
+def require_own(connection: Connection, job: Job) -> None:
+    owned = select(jobs.c.id).where(*_FENCE)
+    if connection.scalar(owned, {"job_id": job.id, "fence": job.attempt}) is None:
         raise FencedOut
 
 
@@ -153,6 +160,17 @@ def requeue(connection: Connection, job: Job, *, lost: bool) -> None:
     )
     if connection.execute(requeueing, {"job_id": job.id, "fence": job.attempt}).rowcount != 1:
         raise FencedOut
+
+
+def wait_for(connection: Connection, job: Job, *, children: Mapping[str, str]) -> None:
+    """Queue a running job again, behind new children. The caller holds the workspace's lock."""
+    requeue(connection, job, lost=False)
+    waiting = update(jobs).where(jobs.c.id == job.id)
+    connection.execute(waiting.values(needs={**job.needs, **children}, waiting=len(children)))
+    link = {"job_id": job.id, "needed": True, "workspace": job.workspace}
+    connection.execute(
+        insert(job_links), [link | {"target_id": each} for each in children.values()]
+    )
 
 
 def give_back_as_long(connection: Connection, job: Job) -> None:

@@ -110,9 +110,13 @@ def draws(database: Database, *, result_id: str) -> StoredDraws:
     return StoredDraws(database, result_id, tuple(row.quantities), row.chains, row.draws)
 
 
-def outcome(database: Database, *, result_id: str) -> Outcome:
+def without_draws(database: Database, *, result_id: str) -> Result:
     with database.read() as connection:
-        result = Result.model_validate(orjson.loads(document(connection, result_id=result_id)))
+        return Result.model_validate(orjson.loads(document(connection, result_id=result_id)))
+
+
+def outcome(database: Database, *, result_id: str) -> Outcome:
+    result = without_draws(database, result_id=result_id)
     return Outcome(result, draws(database, result_id=result_id).whole())
 
 

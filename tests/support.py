@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from models import kinds
+from models.control import NeedsJobs
 from schemas.faults import InvalidSpec
 from schemas.kinds import check_spec
 
@@ -26,7 +27,11 @@ def hard_input(name):
 
 def run_checked(checked):
     needed = {name: run_checked(spec.check(lambda _: None)) for name, spec in checked.needs.items()}
-    return kinds.run(checked, needed)
+    while True:
+        try:
+            return kinds.run(checked, needed)
+        except NeedsJobs as asked:
+            needed |= {name: run_checked(each) for name, each in asked.needs.items()}
 
 
 def run_spec(document):

@@ -14,13 +14,13 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from jobs.logs import logging_as
-from jobs.submit import job_finder
+from jobs.submit import further_children, job_finder
 from models import kinds
-from models.control import ModelFailure, OnProgress
+from models.control import ModelFailure, NeedsJobs, OnProgress
 from models.versions import fingerprint
 from schemas.faults import InvalidSpec
 from schemas.kinds import KINDS, check_spec
-from schemas.results import Outcome
+from schemas.results import NO_DRAWS, Outcome
 from store import jobs, lifecycle, results, specs
 from store.database import Database, lock_workspace
 from store.jobs import Job
@@ -100,6 +100,9 @@ class Runner:
             ready = self._succeed(job, lease, report)
             log.info("The job succeeded", extra={"seconds": round(time.monotonic() - start, 3)})
             return ready
+        except NeedsJobs as asked:
+            lease.limit_time(math.inf)
+            return self._write_patiently(further_children(self._database, job, asked.needs))
         except (lifecycle.FencedOut, OperationalError, InterfaceError, InternalError):
             raise
         except ModelFailure as failure:
@@ -156,6 +159,8 @@ class Runner:
         return result_ids
 
     def _reuse_key(self, job: Job, needed: dict[str, str]) -> str:
+        if KINDS[job.kind].lists_jobs:  # Its children go with it, so only they share results.
+            return job.id
         with self._database.read() as connection:
             spec = specs.digest_of(connection, job_id=job.id)
             sources = [results.reuse_key_of(connection, result_id=each) for each in needed.values()]
@@ -182,7 +187,13 @@ class Runner:
             raise lifecycle.FencedOut
         checked = check_spec(document, job_finder(self._database, job.workspace))
         outcomes = {
-            name: results.outcome(self._database, result_id=result_id)
+            name: Outcome(
+                results.without_draws(self._database, result_id=result_id),
+                NO_DRAWS,
+                job.needs[name],
+            )
+            if checked.spec.lists_jobs
+            else results.outcome(self._database, result_id=result_id)
             for name, result_id in needed.items()
         }
         lease.limit_time(checked.spec.sampling.max_seconds)
