@@ -1,14 +1,18 @@
 """Residual deviance, pD and DIC (Spiegelhalter et al. 2002), as TSD 2 defines them."""
 
+from typing import Any
+
 import numpy as np
 
 from models.meta_analysis.design import Design
 from models.meta_analysis.fit import Fit
+from models.meta_analysis.layout import Layout
 from schemas.results import Floats, Row
 
 _VALUES_AT_ONCE = 40_000
 _TINY = 1e-300
 _BATCHES = 40
+_STRETCH = 1e-5
 
 
 def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
@@ -16,21 +20,27 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     layout, design = fit.layout, fit.layout.design
     likelihood, cells = design.likelihood, design.likelihood.cells
     draws, at_once = fit.stored.shape[1], max(64, _VALUES_AT_ONCE // len(design.crude))
-    log_fitted, fitted = np.zeros((2, len(cells.arm)))
-    residual, squared = np.zeros((2, len(likelihood.measured[0])))
-    poisson, totals = likelihood.family == "poisson", np.empty(draws)
+    poisson, centre = likelihood.family == "poisson", fit.stored.mean(axis=1, keepdims=True)
+    # Each draw's deviance, and its control variate, which stays 0 in a model that has none.
+    totals, control = np.zeros((2, draws))
+    sums: list[Any] = [0.0] * 4
     for first in range(0, draws, at_once):
-        stored = fit.stored[:, first : first + at_once]
-        eta = layout.predictors(stored)
-        logs, residuals = likelihood.log_fitted(eta, layout.gaps(stored)), _residuals(design, eta)
-        log_fitted += logs.sum(axis=1) / draws
-        means = np.exp(logs)
-        fitted += means.sum(axis=1) / draws
-        residual += residuals.sum(axis=1) / draws
-        squares = np.square(residuals)
-        squared += squares.sum(axis=1) / draws
-        expected = means.sum(axis=0) if poisson else 0.0
-        totals[first : first + at_once] = squares.sum(axis=0) + 2 * (expected - cells.count @ logs)
+        block = slice(first, first + at_once)
+        stored = fit.stored[:, block]
+        totals[block], parts = _in_each_draw(layout, stored)
+        if not design.random and not design.extended:
+            stretched = stored + _STRETCH * (stored - centre)
+            rise = _in_each_draw(layout, stretched)[0] - totals[block]
+            rise += _prior_deviance(layout, stretched) - _prior_deviance(layout, stored)
+            control[block] = rise / (2 * _STRETCH) - len(stored)
+        factors = np.column_stack([np.ones(stored.shape[1]), control[block]]) / draws
+        sums = [total + part @ factors for total, part in zip(sums, parts, strict=True)]
+
+    # By Stein's identity the control has mean 0, and in a nearly normal posterior it follows the
+    # deviance closely. Regressing on it takes most of the Monte Carlo error out of the DIC.
+    lean = control.mean() / (control.var() or 1.0)
+    log_fitted, fitted, residual, squared = (s @ [1 + lean * control.mean(), -lean] for s in sums)
+    totals -= control * np.cov(totals, control, ddof=0)[0, 1] / (control.var() or 1.0)
 
     def by_arm(values: Floats) -> Floats:
         return np.bincount(cells.arm, values, len(design.crude)).astype(float)
@@ -58,6 +68,26 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     data_points = sum(row["data_points"] for row in rows)
     whole = {"data_points": data_points, "resdev": resdev, "pd": pd, "dic": resdev + pd}
     return {"fit": [whole | {"dic_mcse": _dic_error(totals)}], "deviance": rows}
+
+
+def _in_each_draw(layout: Layout, stored: Floats) -> tuple[Floats, list[Floats]]:
+    """The deviance up to a constant; then log fitted and fitted values, residuals and squares."""
+    design, eta = layout.design, layout.predictors(stored)
+    likelihood, residuals = design.likelihood, _residuals(design, eta)
+    logs, squares = likelihood.log_fitted(eta, layout.gaps(stored)), np.square(residuals)
+    fitted = np.exp(logs)
+    expected = fitted.sum(axis=0) if likelihood.family == "poisson" else 0.0
+    total = squares.sum(axis=0) + 2 * (expected - likelihood.cells.count @ logs)
+    return total, [logs, fitted, residuals, squares]
+
+
+def _prior_deviance(layout: Layout, stored: Floats) -> Floats:
+    """Of a fixed-effect model whose priors are all normal."""
+    design, studies = layout.design, layout.with_baseline
+    terms, prior = design.evidence.terms, design.baselines
+    parts = np.linalg.inv(terms.root) @ (stored[layout.coefficients] - terms.mean[:, None])
+    baselines = stored[layout.baselines] / design.evidence.unit - prior.mean[studies, None]
+    return np.asarray(np.square(parts).sum(axis=0) + prior.precision[studies] @ baselines**2)
 
 
 def _dic_error(deviances: Floats) -> float:
