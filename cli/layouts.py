@@ -29,6 +29,18 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         Section("ranks", "Ranks", ("treatment", "mean_rank", "sucra", "p_best")),
         Section("fit", "Fit"),
     ),
+    "model_selection": (
+        Section(
+            "models",
+            "Models (best: within 3 of the lowest DIC)",
+            ("step", "label", "resdev", "pd", "dic", "tau", "key", "best"),
+        ),
+        Section(
+            "effects",
+            "Effects in the best models ({link} scale, 95% intervals)",
+            ("label", "treatment", "versus", "mean", "lower", "upper"),
+        ),
+    ),
     "valuation": (
         Section(
             "fitted", "Valued states", ("country", "state", "n", "observed", "predicted", "sd")

@@ -7,6 +7,7 @@ from schemas.base import Checked, FindJob, Spec
 from schemas.decision.spec import DecisionSpec
 from schemas.faults import Fault, Faults, InvalidSpec, Loc
 from schemas.meta_analysis.spec import MetaAnalysisSpec
+from schemas.model_selection.spec import ModelSelectionSpec
 from schemas.multi_outcome.spec import MultiOutcomeSpec
 from schemas.trial_cea.spec import TrialCeaSpec
 from schemas.validation.places import value_at
@@ -17,6 +18,7 @@ from schemas.valuation.spec import ValuationSpec
 
 KINDS: dict[str, type[Spec]] = {
     "meta_analysis": MetaAnalysisSpec,
+    "model_selection": ModelSelectionSpec,
     "decision": DecisionSpec,
     "trial_cea": TrialCeaSpec,
     "multi_outcome": MultiOutcomeSpec,

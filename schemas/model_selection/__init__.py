@@ -1,0 +1,1 @@
+"""The `model_selection` spec, and the meta-analyses that it compares."""
