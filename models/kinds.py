@@ -27,7 +27,7 @@ def run(
     needed: Mapping[str, Outcome],
     on_progress: OnProgress = lambda *_: None,
 ) -> Outcome:
-    """`needed` holds the outcome of each of `checked.needs`. Raises `ModelFailure`."""
+    """`needed` holds the outcome of each of `checked.needs`. Raises `ModelFailure`, `NeedsJobs`."""
     control = Control(checked.spec.sampling.max_seconds, on_progress)
     with control.timing("total"):
         outcome = _kind(checked.spec.kind).run(checked, needed, control)
