@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from typing import Any
@@ -13,7 +14,7 @@ from schemas.faults import MAX_ALIKE, Faults, Loc, shown
 from schemas.reading.body import Report
 from schemas.reading.cells import Cells, Unreadable, cell_at
 from schemas.reading.forms import read_cells
-from schemas.reading.labels import clean_label, header_key, label_of, lookalikes
+from schemas.reading.labels import clean_label, distinct_labels, header_key, label_of, lookalikes
 from schemas.reading.numbers import DecimalMark, marks_shown, read_numbers
 from schemas.results import Bools, Floats, Ints
 from schemas.tables import Table
@@ -35,6 +36,7 @@ class Frame:
         self._origins = cells.origins
         in_table = cache(partial(marks_shown, cells.columns.values()))
         self._decimal = DecimalMark(cells.decimal, cells.usual_decimal, in_table)
+        self._grouping = cells.usual_grouping
         self._role_of: dict[str, str] = {}
         self._alike: dict[str, list[str]] = defaultdict(list)
         for header in cells.columns:
@@ -42,6 +44,11 @@ class Frame:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def intact(self) -> bool:
+        """False if some row had its fault as the table was read, and so gives NaN in silence."""
+        return not self._broken.any()
 
     @property
     def headers(self) -> list[str]:
@@ -109,12 +116,15 @@ class Frame:
 
     def labels(self, header: str, *, optional: bool = False) -> list[str]:
         """Text, never numbers. An empty cell gives '', and is a fault unless `optional`."""
-        column = self._columns[header]
-        if isinstance(column, list):
-            labels = list(map(label_of, column))
-        else:
-            labels = list(map(clean_label, column.to_pylist()))
-        distinct = dict.fromkeys(labels)
+        names, codes = self.coded(header, optional=optional)
+        return np.array(names, object)[codes].tolist()
+
+    def coded(self, header: str, *, optional: bool = False) -> tuple[tuple[str, ...], Ints]:
+        """As `labels`, for long tables: the distinct ones, sorted, and each row's place in them."""
+        spellings, spelling = distinct_labels(self._columns[header])
+        names = tuple(sorted(set(spellings)))
+        place = {name: at for at, name in enumerate(names)}
+        codes = np.array([place[each] for each in spellings], np.int64)[spelling]
 
         def no_label(row: int) -> str:
             cell = self._cell(header, row)
@@ -122,25 +132,28 @@ class Frame:
                 return f"{header} must be text or a number, not {shown(cell)}."
             return f"{header} is empty."
 
-        if "" in distinct and not optional:
-            self._fault_each(np.array([not label for label in labels]), header, no_label)
-        if twins := dict(lookalikes(distinct)):
+        if "" in place and not optional:
+            self._fault_each(codes == place[""], header, no_label)
+        if twins := dict(lookalikes(dict.fromkeys(spellings))):
             self._fault_each(
-                np.array([label in twins for label in labels]),
+                np.array([name in twins for name in names])[codes],
                 header,
                 lambda row: (
-                    f"{shown(labels[row])} and {shown(twins[labels[row]])} look alike but are "
-                    "typed differently. Spell them alike, or give them clearly different names."
+                    f"{shown(names[codes[row]])} and {shown(twins[names[codes[row]]])} look alike "
+                    "but are typed differently. Spell them alike, or give them clearly different "
+                    "names."
                 ),
             )
-        return labels
+        return names, codes
 
-    def numbers(self, header: str, *, optional: bool = False) -> Floats:
+    def numbers(self, header: str, *, optional: bool = False, counts: bool = False) -> Floats:
         """Finite numbers. Any other cell gives NaN, and is a fault unless empty and `optional`.
 
         NA and its kin count as empty. A ragged row gives NaN too; `read_table` added its fault.
+        That they are `counts` can settle what 1,472 means.
         """
-        numbers = read_numbers(self._columns[header], self._decimal)
+        mark = replace(self._decimal, grouping=self._grouping) if counts else self._decimal
+        numbers = read_numbers(self._columns[header], mark)
         unread = np.isnan(numbers.values)
         if unread.any():
             if not optional:

@@ -40,7 +40,9 @@ class Columns:
         if not self.has(role):
             return np.full(len(rows), np.nan)
         if role not in self._numbers:
-            self._numbers[role] = self.frame.numbers(self.header(role), optional=True)
+            self._numbers[role] = self.frame.numbers(
+                self.header(role), optional=True, counts=role in ("events", "n")
+            )
         if not optional:
             self.fault(rows & ~self.given(role), role, "is empty.")
         return np.where(rows, self._numbers[role], np.nan)

@@ -37,7 +37,7 @@ class MetaAnalysisSpec(MetaAnalysisOptions):
         spec = with_scale(self, columns, faults)
         check_combinations(spec, faults)
         network = None if columns is None else read_network(spec, columns)
-        if columns is None or network is None:
+        if columns is None or network is None or not columns.frame.intact:
             raise InvalidSpec(faults.found)
 
         evidence = _evidence(spec, columns, network, faults)

@@ -32,11 +32,33 @@ def mask(rows: Bools) -> pa.Array:
     return pa.Array.from_buffers(pa.bool_(), len(rows), [None, bits])
 
 
+def _chunks(array: Any) -> list[pa.Array]:
+    return list(filter(len, array.chunks if isinstance(array, pa.ChunkedArray) else [array]))
+
+
+def _bytes_of(chunk: pa.Array) -> np.ndarray:
+    return np.frombuffer(chunk.buffers()[2] or b"", np.uint8)
+
+
+def may_hold(text: Text, sign: str) -> bool:
+    """False only if no cell has this ASCII sign. Much faster than looking cell by cell."""
+    return any((_bytes_of(chunk) == ord(sign)).any() for chunk in _chunks(text))
+
+
+def commas_as_points(text: Text) -> Text:
+    def swapped(chunk: pa.Array) -> pa.Array:
+        content = _bytes_of(chunk)
+        content = content + (content == ord(",")) * np.uint8(ord(".") - ord(","))
+        buffers = [*chunk.buffers()[:2], pa.py_buffer(content)]
+        return pa.Array.from_buffers(pa.string(), len(chunk), buffers, offset=chunk.offset)
+
+    return pa.chunked_array(list(map(swapped, _chunks(text))), pa.string())
+
+
 def as_numpy(array: Any, kind: type[np.generic]) -> np.ndarray:
     """A writable copy of an array that has no nulls, cast to `kind`."""
-    array = array.cast(pa.from_numpy_dtype(kind))
-    chunks = array.chunks if isinstance(array, pa.ChunkedArray) else [array]
-    return np.concatenate([np.empty(0, kind), *map(np.from_dlpack, filter(len, chunks))])
+    chunks = _chunks(array.cast(pa.from_numpy_dtype(kind)))
+    return np.concatenate([np.empty(0, kind), *map(np.from_dlpack, chunks)])
 
 
 def flags(array: Any) -> Bools:

@@ -27,6 +27,8 @@ class Cells:
     """The decimal mark, if it is known without looking at the cells."""
     usual_decimal: str | None = None
     """The mark that 1.234 is taken to have when no cell of the table shows which is meant."""
+    usual_grouping: str | None = None
+    """The mark that separates thousands where files of this kind are made."""
     origins: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For a column that was gathered from several, the header that each row has in the file."""
 

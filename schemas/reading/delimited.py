@@ -21,15 +21,17 @@ _BLOCK_BYTES = 1 << 22
 
 def read_csv(text: str, decimal: str | None, report: Report) -> Cells:
     text = text.lstrip("\ufeff")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    content = text.encode()
+    if "\r" in text and _has_lone_return(content):
+        text = _unix(text)
+        content = text.encode()
     if listing := read_listing(text, decimal, report):
         return listing
     layout = find_layout(text)
     headers = layout.headers
     # An Arrow buffer is sliced and counted without further copies of a large file.
     start = len(text[: layout.body_start].encode())
-    body = pa.py_buffer(text.encode())[start:]
+    body = pa.py_buffer(content)[start:]
     line_count = _count_lines(body)
     check_size(line_count, sum(map(bool, headers)))
     if line_count * len(headers) > MAX_CELLS:
@@ -40,13 +42,25 @@ def read_csv(text: str, decimal: str | None, report: Report) -> Cells:
     # Arrow takes a quote that follows a space for part of the cell.
     spaced = quoted and (f'{layout.delimiter} "' in text or '\n "' in text or '  "' in text)
     regular = None if spaced else _read_regular(body, layout, line_count, quoted)
-    rows = regular or _read_irregular(text[layout.body_start :], layout, report)
+    rows = regular or _read_irregular(_unix(text[layout.body_start :]), layout, report)
     commas = layout.delimiter == ","
     return replace(
         checked_cells(headers, layout.header_line, rows, report),
         decimal=decimal or ("." if commas and not quoted else None),
         usual_decimal="." if commas else None,
+        usual_grouping={",": ",", ";": "."}.get(layout.delimiter),
     )
+
+
+def _has_lone_return(content: bytes) -> bool:
+    """Lines that end in CR LF are read as they are, which spares a large file a slow rewrite."""
+    codes = np.frombuffer(content, np.uint8)
+    returns = np.flatnonzero(codes == ord("\r"))
+    return bool((codes.take(returns + 1, mode="clip") != ord("\n")).any())
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _count_lines(body: pa.Buffer) -> int:

@@ -1,5 +1,7 @@
 """From the bytes of a file, uploaded or on disk, to the table that a spec would carry."""
 
+from contextlib import suppress
+
 from charset_normalizer import from_bytes
 
 from schemas.reading.cells import Unreadable
@@ -17,6 +19,10 @@ def open_file(content: bytes) -> Workbook | str:
         return Workbook(content)
     if content.startswith(_OLD_OFFICE):
         raise Unreadable("The file is an xls workbook, or has a password. Save it as plain xlsx.")
+    # Text that is valid UTF-8 is UTF-8, however odd its signs look to a guesser.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return content.decode("utf-8-sig")
     best = from_bytes(content, cp_isolation=ENCODINGS).best()
     if best is None or "\0" in str(best):
         raise Unreadable("The file is not text in a known encoding. Save it as CSV UTF-8, or xlsx.")

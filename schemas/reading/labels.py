@@ -6,6 +6,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
+from schemas.reading.arrays import as_numpy
+from schemas.reading.cells import Column
+from schemas.results import Ints
+
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _ODD_SPACE = re.compile(r"[^\S ]\s*")
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
@@ -30,6 +37,19 @@ def label_of(value: Any) -> str:
         case float() if math.isfinite(value):
             return str(int(value)) if value.is_integer() else str(value)
     return ""
+
+
+def distinct_labels(column: Column) -> tuple[list[str], Ints]:
+    """The label of each distinct cell, in the order of the rows, and which cell each row has."""
+    if isinstance(column, list):
+        place: dict[str, int] = {}
+        codes = [place.setdefault(label, len(place)) for label in map(label_of, column)]
+        return list(place), np.array(codes, np.int64)
+    encoded = column.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    labels = list(map(clean_label, encoded.dictionary.to_pylist()))
+    return labels, as_numpy(encoded.indices, np.int64)
 
 
 def header_key(header: str) -> str:

@@ -16,7 +16,7 @@ SAMPLE_LINES = 30
 SHEET_COLUMNS = 16_384
 """A spreadsheet can pad every line with this many empty cells."""
 
-_SEP_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\n', re.IGNORECASE | re.ASCII)
+_SEP_LINE = re.compile(r'"?sep=([^\w\n"])"?[,;\t ]*\r?\n', re.IGNORECASE | re.ASCII)
 # The comma in a WinBUGS header, as in r[,1], separates nothing.
 _IN_INDEX = re.compile(r"(?<=\[),(?= ?\d+\])")
 _INDEX_COMMA = "\ue000"
@@ -49,7 +49,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def find_layout(text: str) -> Layout:
-    """`text` has only \\n for line ends."""
+    """Every line of `text` ends in LF or CR LF."""
     declared = _SEP_LINE.match(text)
     start = declared.end() if declared else 0
     if declared and declared[1].isascii():

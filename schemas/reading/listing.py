@@ -18,7 +18,7 @@ _HEADER = re.compile(rf"^[^\S\n]*+((?:{_NAME}[^\S\n]*+){{2,}}+)(?:#.*)?$", re.MU
 
 
 def read_listing(text: str, decimal: str | None, report: Report) -> Cells | None:
-    """None if the text is no listing. `text` has only \\n for line ends."""
+    """None if the text is no listing. Every line of `text` ends in LF or CR LF."""
     header = _HEADER.search(text[:_HEAD_CHARACTERS]) if "[" in text[:_HEAD_CHARACTERS] else None
     if header is None:
         return None
@@ -38,7 +38,7 @@ def read_listing(text: str, decimal: str | None, report: Report) -> Cells | None
             raise Unreadable(f"{shown(line.strip())} comes after END. Move or remove it.", number)
         ended = data.strip().upper() == "END"
         if not ended:
-            tabbed = data.rstrip(" ").split("\t")
+            tabbed = data.rstrip(" \r").split("\t")
             keeps_gaps = len(cells) < len(headers) <= len(tabbed) and " " not in data.strip()
             rows.append(cells if not keeps_gaps else _less_empty_tail(tabbed, len(headers)))
             comments.append(" ".join(comment.strip("# \t").split()))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from schemas.faults import shown
-from schemas.reading.arrays import as_numpy, flags, texts, word
+from schemas.reading.arrays import as_numpy, commas_as_points, flags, may_hold, texts, word
 from schemas.reading.cells import Column, Text
 from schemas.results import Bools, Floats
 
@@ -45,6 +45,8 @@ class DecimalMark:
     stated: str | None
     usual: str | None
     shown_in_table: Callable[[], set[str]]
+    grouping: str | None = None
+    """For a column of counts, the mark that files of its kind put between thousands."""
 
 
 def read_numbers(column: Column, mark: DecimalMark) -> Numbers:
@@ -114,10 +116,10 @@ def _plain(text: Text, stated: str | None) -> Floats | None:
     proof = next((cell for cell in marked if not _EITHER_WAY.fullmatch(cell)), "")
     mark = stated or ("," if "," in proof else ".")
     points_are_decimal = mark == "." and bool(stated or proof)
-    if not points_are_decimal and pc.any(pc.match_substring(text, ".")).as_py():
+    if not points_are_decimal and may_hold(text, "."):
         return None
     try:
-        return _floats(pc.replace_substring(text, ",", ".") if mark == "," else text)
+        return _floats(commas_as_points(text) if mark == "," else text)
     except pa.ArrowInvalid:
         return None
 
@@ -159,6 +161,12 @@ def _choose_mark(
     if len(in_table) == 1:
         (chosen,) = in_table
         return chosen, two_ways & has(mark.usual) if mark.usual and mark.usual != chosen else none
+    if mark.grouping and not in_table:
+        # As 1.472 is no count, it is 1472. But 12.000 may be one, and 12.500 a corrected one.
+        grouped = two_ways & has(mark.grouping)
+        as_decimals = _readings(bare)[mark.grouping][grouped]
+        if (grouped == two_ways).all() and (as_decimals % 0.5).any():
+            return _OTHER_MARK[mark.grouping], none
     if mark.usual and not in_table:
         return mark.usual, two_ways & ~has(mark.usual)
     return chosen, two_ways

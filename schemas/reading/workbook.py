@@ -2,12 +2,12 @@
 
 import datetime
 import io
-import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
+from xml.parsers.expat import ExpatError
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from python_calamine import (
@@ -21,18 +21,12 @@ from python_calamine import (
 from schemas.faults import shown
 from schemas.reading.cells import MAX_CELLS, Unreadable
 from schemas.reading.labels import header_key
+from schemas.reading.span import check_span, repeated_text, text_sizes
 
 MAX_UNPACKED_BYTES = 512 << 20
 MAX_PARTS = 10_000
 
 type Grid = list[list[Any]]
-
-# Cells that hold something, by their address; one that is only formatted closes its own tag.
-_CELL = rb"""\sr\s*+=\s*+["']%s["'][^<>]{0,200}+(?<!/)>"""
-_FAR_COLUMN = re.compile(_CELL % rb"([A-Za-z]{2,}+)\d++")
-_ROW = re.compile(_CELL % rb"[A-Za-z]++(\d++)")
-_FAR_ROW = re.compile(_CELL % rb"[A-Za-z]++(\d{7,}+)")
-_SHEET_ROWS = 1_048_576
 
 
 class Workbook:
@@ -99,6 +93,8 @@ class Workbook:
 def _plain(cell: Any) -> Any:
     if type(cell) is float:
         return int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell
+    if type(cell) is str:
+        return cell.replace("\0", "")  # Excel shows nothing for it, and a spec cannot hold it.
     if isinstance(cell, CellError):
         return cell.value
     if isinstance(cell, datetime.date | datetime.time | datetime.timedelta):
@@ -111,8 +107,8 @@ def _opening() -> Iterator[None]:
     try:
         yield
     except (
-        *(BadZipFile, CalamineError, zlib.error),
-        *(EOFError, OSError, OverflowError, RuntimeError, ValueError),
+        *(BadZipFile, CalamineError, ExpatError, zlib.error),
+        *(EOFError, LookupError, OSError, OverflowError, RuntimeError, ValueError),
     ) as error:
         raise Unreadable(f"The workbook is damaged ({error}). Save it again as xlsx.") from None
 
@@ -125,36 +121,27 @@ def _unpacked(content: bytes) -> io.BytesIO:
             raise Unreadable("The file is a zip file, but no workbook. Save it as xlsx or CSV.")
         parts = {p.filename: p for p in packed.infolist() if p.filename.endswith((".xml", ".rels"))}
         size = sum(part.file_size for part in parts.values())
-        if size > MAX_UNPACKED_BYTES or len(parts) > MAX_PARTS:
-            raise Unreadable(
-                f"The workbook unpacks to {size:,} bytes in {len(parts):,} parts; the limits are "
-                f"{MAX_UNPACKED_BYTES:,} and {MAX_PARTS:,}. Save the table alone, as CSV."
-            )
-        for name, part in parts.items():
-            if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        _check_size(size, len(parts))
+        texts: list[int] = []
+        for name in sorted(parts, key=lambda name: "sharedstrings" not in name.lower()):
+            if parts[name].compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise BadZipFile("unusual compression")
-            with packed.open(part) as stream:
-                xml = stream.read(part.file_size)
+            with packed.open(parts[name]) as stream:
+                xml = stream.read(parts[name].file_size)
+            if "sharedstrings" in name.lower():
+                texts = texts or text_sizes(xml)
             if b"sheetData" in xml:
-                _check_span(xml)
+                check_span(xml)
+                size += repeated_text(xml, texts)
+                _check_size(size, len(parts))
             unpacked.writestr(name, xml)
     plain.seek(0)
     return plain
 
 
-def _check_span(xml: bytes) -> None:
-    """The parser allocates the whole rectangle, however few of its cells hold anything."""
-    letters = {name.upper()[:8] for name in set(_FAR_COLUMN.findall(xml))}
-    columns = max(map(_column_number, letters), default=26)
-    # A sheet this narrow is within the limit unless it has a row of seven digits.
-    pattern = _FAR_ROW if columns * _SHEET_ROWS <= MAX_CELLS else _ROW
-    rows = max((int(found[1][:12]) for found in pattern.finditer(xml)), default=0)
-    if rows * columns > MAX_CELLS:
+def _check_size(size: int, parts: int) -> None:
+    if size > MAX_UNPACKED_BYTES or parts > MAX_PARTS:
         raise Unreadable(
-            f"A sheet has values as far as row {rows:,} and column {columns:,}; the limit is "
-            f"{MAX_CELLS:,} cells. Remove any stray value far from the table."
+            f"The workbook unpacks to {size:,} bytes in {parts:,} parts; the limits are "
+            f"{MAX_UNPACKED_BYTES:,} and {MAX_PARTS:,}. Save the table alone, as CSV."
         )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))

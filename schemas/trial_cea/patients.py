@@ -36,7 +36,7 @@ def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
     centres: tuple[str, ...] = (ONE_CENTRE,)
     centre = np.zeros(len(frame), np.int64)
     if has_centres:
-        centres, centre = coded(frame, header["centre"], frame.labels(header["centre"]))
+        centres, centre = coded(frame, header["centre"])
     arms, arm = _arms(frame, header["arm"], clean_label(spec.control))
     effect, cost = (_numbers(frame, header[role]) for role in ("effect", "cost"))
     _check_outcomes(frame, header, spec, effect, cost)
@@ -44,17 +44,27 @@ def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
     if len(frame.faults.found) > earlier_faults:
         return None
 
-    # Costs seldom tie, so the slower full sort is seldom needed.
-    order = np.lexsort((cost, centre * len(arms) + arm))
-    if not (cost[order[1:]] != cost[order[:-1]]).all() or np.isnan(cost).any():
-        order = np.lexsort((*x, effect, cost, centre * len(arms) + arm))
+    # Few costs tie, and only those need the slower sort by every column.
+    by_cost, cell = np.argsort(cost), centre * len(arms) + arm
+    order = by_cost[np.argsort(cell[by_cost].astype(np.min_scalar_type(cell.max())), kind="stable")]
+    tie = ~(abs(np.diff(cost[order])) > 0)
+    tied = np.flatnonzero(np.r_[tie, False] | np.r_[False, tie])
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((*x[:, rows], effect[rows], cost[rows], cell[rows]))]
     by_patient = centre[order], arm[order], effect[order], cost[order]
     return Trial(centres, arms, *by_patient, covariates, names, x[:, order]), centre
 
 
-def coded(frame: Frame, header: str, labels: list[str]) -> tuple[tuple[str, ...], Ints]:
+def coded(
+    frame: Frame, header: str, labels: list[str] | None = None
+) -> tuple[tuple[str, ...], Ints]:
     """The distinct labels in order, and each row's place among them."""
-    names = tuple(sorted(set(labels)))
+    if labels is None:
+        names, codes = frame.coded(header)
+    else:
+        names = tuple(sorted(set(labels)))
+        code = {name: position for position, name in enumerate(names)}
+        codes = np.fromiter(map(code.__getitem__, labels), np.int64, len(labels))
     first_spelling: dict[str, str] = {}
     for name in names:
         other = first_spelling.setdefault(" ".join(name.casefold().split()), name)
@@ -63,16 +73,15 @@ def coded(frame: Frame, header: str, labels: list[str]) -> tuple[tuple[str, ...]
                 frame.loc,
                 f"{shown(name)} and {shown(other)} differ only by case or spacing. Spell them "
                 "alike, or give them clearly different names.",
-                row=int(frame.lines[labels.index(name)]),
+                row=int(frame.lines[(codes == names.index(name)).argmax()]),
                 column=header,
             )
             break
-    code = {name: position for position, name in enumerate(names)}
-    return names, np.fromiter(map(code.__getitem__, labels), np.int64, len(labels))
+    return names, codes
 
 
 def _arms(frame: Frame, header: str, control: str) -> tuple[tuple[str, ...], Ints]:
-    names, arm = coded(frame, header, frame.labels(header))
+    names, arm = coded(frame, header)
     named = [name for name in names if name]
     if not 2 <= len(named) <= MAX_ARMS:
         message = f"A trial has 2 to {MAX_ARMS} arms, but {header} holds {len(named):,}."
