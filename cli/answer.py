@@ -1,6 +1,5 @@
 """A result as a person reads it in a terminal."""
 
-import math
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -13,11 +12,11 @@ from rich.text import Text
 
 from cli.common import printable
 from cli.layouts import LAYOUTS, Section
+from reports.wording import column_format, pick_thresholds
 from schemas.results import Row
 from store.jobs import Job
 
 MAX_ROWS = 40
-MAX_THRESHOLDS = 12
 
 
 def print_answer(job: Job, spec: dict[str, Any], result: dict[str, Any]) -> None:
@@ -63,20 +62,6 @@ def _abridge(rows: list[Row]) -> tuple[list[Row], str | None]:
     return [row for row in rows if row["threshold"] in kept], note
 
 
-def pick_thresholds(thresholds: Sequence[float]) -> set[float]:
-    """The multiples of a round step if they span the range, else every so many."""
-    if len(thresholds) <= MAX_THRESHOLDS:
-        return set(thresholds)
-    span = thresholds[-1] - thresholds[0]
-    unit = 10 ** math.floor(math.log10(span / MAX_THRESHOLDS))
-    for step in (unit * factor for factor in (1, 2, 2.5, 5, 10, 20)):
-        multiples = {each for each in thresholds if abs(math.remainder(each, step)) < 1e-9 * step}
-        if max(4, span // step) <= len(multiples) <= MAX_THRESHOLDS:
-            return multiples
-    stride = math.ceil(len(thresholds) / (MAX_THRESHOLDS - 1))
-    return {*thresholds[::stride], thresholds[-1]}
-
-
 def _table(section: Section, rows: list[Row]) -> Table:
     if section.spread:
         columns = _spread(rows, section.columns[0], *section.spread)
@@ -101,24 +86,17 @@ def _spread(rows: list[Row], key: str, header: str, value: str) -> list[tuple[st
     cells: dict[str, dict[Any, str]] = {}
     show = _formatter([row[value] for row in rows])
     for row in rows:
-        mark = "*" if row.get("optimal") else ""
+        mark = "*" if row.get("optimal") is True else ""
         cells.setdefault(row[header], {})[row[key]] = mark + show(row[value])
     return [(key, keys), *((name, [*map(column.get, keys)]) for name, column in cells.items())]
 
 
 def _formatter(values: Sequence[Any]) -> Callable[[Any], str]:
-    """One number of decimals for a column: enough to tell its values apart."""
-    numbers = sorted({each for each in values if type(each) in (int, float)})
-    decimals = 0
-    if any(each != round(each) for each in numbers):
-        largest = max(abs(numbers[0]), abs(numbers[-1]))
-        decimals = max(0, 3 - math.floor(math.log10(largest)) - (largest < 1))
-        if spread := numbers[-1] - numbers[0]:
-            decimals = max(decimals, min(decimals + 3, 1 - math.floor(math.log10(spread))))
+    number = column_format(values)
 
     def show(value: Any) -> str:
         if type(value) in (int, float):
-            return f"{value:z,.{decimals}f}" if decimals < 9 else f"{value:.3g}"
+            return number(value)
         return "" if value is None else printable(str(value))
 
     return show

@@ -17,6 +17,7 @@ class Section:
 
 
 _INTERVAL = ("mean", "sd", "median", "lower", "upper")
+_VARIATION = ("threshold", "optimal", "icer", "probability", "evpi")
 
 LAYOUTS: dict[str, tuple[Section, ...]] = {
     "meta_analysis": (
@@ -91,6 +92,9 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
     "decision": (
         Section("strategies", "Strategies", ("strategy", "cost", "effect", "icer", "status")),
         Section(
+            "base_case", "Deterministic base case", ("strategy", "cost", "effect", "icer", "status")
+        ),
+        Section(
             "ceac",
             "Probability of being cost-effective (* has the highest expected net benefit)",
             ("threshold",),
@@ -108,5 +112,12 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
             spread=("group", "evppi"),
         ),
         Section("designs", "Best size of each study, per arm", ("study", "threshold", "n", "enbs")),
+        Section("scenarios", "Scenarios", ("scenario", *_VARIATION)),
+        Section("subgroups", "Subgroups", ("subgroup", *_VARIATION)),
+        Section(
+            "break_even",
+            "Break-even values",
+            ("parameter", "strategy", "versus", "threshold", "base_case", "probabilistic"),
+        ),
     ),
 }

@@ -20,13 +20,16 @@ app.add_typer(keys, name="keys")
 @app.command()
 def run(
     spec: Annotated[Path, Argument(help="The spec, a JSON file; or a bundle.")],
-    out: Annotated[Path | None, Option(help="Write result.json and tables/ here.")] = None,
+    out: Annotated[
+        Path | None, Option(help="Write result.json, tables/, figures/ and reports here.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the result alone, as JSON.")] = False,
+    reports: Annotated[bool, Option(help="With --out, draw the figures and reports.")] = True,
 ) -> None:
     """Run one job with no server. Exits 0 if done, 2 for invalid input, 1 if it failed."""
     from cli.run import run_file
 
-    run_file(spec, out, as_json)
+    run_file(spec, out, as_json, reports)
 
 
 @app.command()

@@ -12,25 +12,26 @@ import orjson
 
 from cli.bundles import report_on_bundle
 from cli.common import INTERRUPTED, INVALID, opened, read_settings, say, stop
+from cli.out_folder import refuse_unusable, write_out
 from cli.progress import ProgressLine
 from cli.spec_file import read_spec, with_job_ids
+from jobs.reporting import stored_result
 from jobs.submit import submit
 from schemas.faults import Fault, InvalidSpec, Loc
-from service.table_csv import table_csv
-from store import lifecycle, results, specs
+from store import jobs, lifecycle, results, specs
 from store.database import Database
 from store.jobs import Job
 from store.keys import DEFAULT_WORKSPACE
 from workers.inline import run_to_end
 
 
-def run_file(path: Path, out: Path | None, as_json: bool) -> None:
+def run_file(path: Path, out: Path | None, as_json: bool, with_reports: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = read_settings()
     files: dict[Loc, str] = {}
     try:
         document, files = read_spec(path)
-        _refuse_unusable(out)
+        refuse_unusable(out)
         with opened(settings) as database:
 
             def run_named(spec: Any) -> str:
@@ -64,7 +65,10 @@ def run_file(path: Path, out: Path | None, as_json: bool) -> None:
         say(f"Warning: {warning['message']}")
     report_on_bundle(path, result)
     if out is not None:
-        _write(out, result)
+        with opened(settings) as database, database.read() as connection:
+            ended = jobs.get(connection, workspace=job.workspace, job_id=job.id)
+            whole = stored_result(database, ended) if ended and with_reports else None
+            write_out(out, result, whole)
     # The process is about to end, and collecting all that the models loaded would only delay it.
     gc.freeze()
 
@@ -101,31 +105,3 @@ def _place(fault: Fault, files: dict[Loc, str]) -> str:
     ]
     place = ", ".join(filter(None, parts))
     return f"{place}: " if place else ""
-
-
-def _refuse_unusable(out: Path | None) -> None:
-    if out is not None and any(each.is_file() for each in (out, out / "tables", *out.parents)):
-        stop(f"--out must be a folder, and a file is in the way of {out}.", INVALID)
-
-
-def _write(out: Path, result: dict[str, Any]) -> None:
-    tables = out / "tables"
-    try:
-        tables.mkdir(parents=True, exist_ok=True)
-        # An earlier result's tables would pass for this one's. Other files are the user's.
-        for stale in _earlier_tables(out) - result["tables"].keys():
-            (tables / f"{stale}.csv").unlink(missing_ok=True)
-        (out / "result.json").write_bytes(orjson.dumps(result, option=orjson.OPT_INDENT_2))
-        for name, rows in result["tables"].items():
-            (tables / f"{name}.csv").write_bytes(table_csv(rows))
-    except OSError as error:
-        stop(f"Cannot write to {out}: {error.strerror}. The result is stored: run it again.")
-    say(f"Wrote {out / 'result.json'} and {len(result['tables'])} tables in {tables}.")
-
-
-def _earlier_tables(out: Path) -> set[str]:
-    try:
-        names = orjson.loads((out / "result.json").read_bytes())["tables"].keys()
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return set()
-    return {name for name in names if name.isidentifier()}

@@ -2,22 +2,13 @@
 
 import zipfile
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jobs import documents
-from schemas.faults import Fault, Faults, InvalidSpec, Loc
-from schemas.reading.cells import Unreadable
-
-TABLE_OPTIONS = {"sheet", "decimal"}
-MAX_JOB_DEPTH = 50
+from jobs.spec_files import JobFile, read_from
+from schemas.faults import Loc
 
 type Folder = Path | zipfile.Path
-
-
-class JobFile(dict[str, Any]):
-    """The spec that `{"job": {"file": ...}}` names. It is run first, and its id put in place."""
 
 
 def folder_of(path: Path) -> tuple[Folder, str]:
@@ -31,14 +22,7 @@ def folder_of(path: Path) -> tuple[Folder, str]:
 
 def read_spec(path: Path) -> tuple[Any, dict[Loc, str]]:
     """The spec with each `{"file": ...}` replaced by its content, and the file at each place."""
-    folder, name = folder_of(path)
-    reader = _Reader(folder)
-    try:
-        document = reader.spec(name, ())
-    except _CANNOT_READ as error:
-        raise InvalidSpec([Fault(loc=(), message=f"Cannot read it: {_cause(error)}")]) from None
-    reader.faults.raise_if_any()
-    return document, reader.files
+    return read_from(*folder_of(path))
 
 
 def with_job_ids(document: Any, run: Callable[[Any], str]) -> Any:
@@ -56,64 +40,3 @@ def with_job_ids(document: Any, run: Callable[[Any], str]) -> Any:
         return ids[id(value)]
 
     return resolved(document)
-
-
-_CANNOT_READ = (OSError, ValueError, zipfile.BadZipFile, Unreadable)
-
-
-def _cause(error: Exception) -> str:
-    cause = getattr(error, "strerror", None) or str(error)
-    return "No such file." if isinstance(error, FileNotFoundError) else cause.rstrip(".") + "."
-
-
-class _Reader:
-    def __init__(self, folder: Folder) -> None:
-        self.faults = Faults()
-        self.files: dict[Loc, str] = {}
-        self._folder = folder
-        self._open = cache(self._open_file)
-        self._jobs: dict[str, JobFile] = {}
-
-    def spec(self, name: str, loc: Loc) -> Any:
-        document, _ = documents.parse((self._folder / name).read_bytes())
-        return self._inline(document, loc)
-
-    def _inline(self, value: Any, loc: Loc) -> Any:
-        # A list is a table's rows or a model's branches, where "file" is the user's own word.
-        if not isinstance(value, dict):
-            return value
-        options = {key: part for key, part in value.items() if key != "file"}
-        if not isinstance(value.get("file"), str) or not options.keys() <= TABLE_OPTIONS:
-            return {key: self._inline(part, (*loc, key)) for key, part in value.items()}
-        name = value["file"]
-        try:
-            return self._job(name, loc) if loc[-1:] == ("job",) else self._table(name, loc, options)
-        except _CANNOT_READ as error:
-            self.faults.add((*loc, "file"), f"Cannot read {self._folder / name}: {_cause(error)}")
-        except InvalidSpec as error:
-            self.faults.adopt(loc, error)
-        return value
-
-    def _job(self, name: str, loc: Loc) -> JobFile:
-        if name not in self._jobs:
-            if loc.count("job") > MAX_JOB_DEPTH:
-                raise ValueError("the jobs name each other in a circle")
-            spec = self.spec(name, loc)
-            self.faults.raise_if_any()
-            if not isinstance(spec, dict):
-                raise ValueError("it holds no spec")
-            self._jobs[name] = JobFile(spec)
-        return self._jobs[name]
-
-    def _open_file(self, name: str) -> Any:
-        from schemas.reading.files import open_file  # Most specs name no file.
-
-        return open_file((self._folder / name).read_bytes())
-
-    def _table(self, name: str, loc: Loc, options: dict[str, Any]) -> dict[str, Any]:
-        from schemas.reading.files import table_in
-
-        sheet = options.pop("sheet", None)
-        self.files[loc] = name if sheet is None else f"{name}, sheet {sheet}"
-        table = table_in(self._open(name), None if sheet is None else str(sheet), None)
-        return {key: part for key, part in table if part is not None} | options

@@ -1,5 +1,6 @@
 """What an operator can set, as `HTAFIT_*` variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -30,6 +31,19 @@ class Settings(BaseSettings):
     warm_kinds: Annotated[tuple[str, ...], NoDecode] = Field((), validate_default=False)
     log_level: Literal["info", "warning", "error"] = "info"
     heartbeat_file: Path | None = None
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _exact_origins(cls, given: str | tuple[str, ...]) -> tuple[str, ...]:
+        listed = given.replace(",", " ").split() if isinstance(given, str) else given
+        origins = tuple(each.lower().removesuffix("/") for each in listed)
+        if not all(
+            re.fullmatch(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d+)?", o) for o in origins
+        ):
+            raise ValueError("must be origins such as https://dash.example.org, with no path or *")
+        # Browsers leave a default port out.
+        return tuple(re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", o) for o in origins)
 
     @field_validator("warm_kinds", mode="before")
     @classmethod

@@ -7,15 +7,18 @@ from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from service import (
     dataset_routes,
     health_routes,
     history_routes,
     job_routes,
+    report_routes,
     result_routes,
     schedule_routes,
 )
+from service.browser.routes import ROUTERS as PAGES
 from service.context import Gateway
 from service.observed import Observed
 from service.openapi import describe
@@ -46,11 +49,29 @@ def create_app(gateway: Gateway) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.gateway = gateway
-    for routes in (job_routes, result_routes, health_routes):
+    for routes in (job_routes, result_routes, report_routes, health_routes):
         app.include_router(routes.router)
     for routes in (history_routes, dataset_routes, schedule_routes):
         app.include_router(routes.router)
+    for pages in PAGES:
+        app.include_router(pages)
     answer_with_problems(app)
     app.add_middleware(Observed, metrics=gateway.metrics)
+    if origins := gateway.settings.cors_origins:
+        # Without credentials: another origin sends a key, and is never lent a session.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=("GET", "POST", "PUT", "PATCH", "DELETE"),
+            allow_headers=("Authorization", "Idempotency-Key", "If-None-Match", "X-Request-Id"),
+            expose_headers=(
+                "Content-Disposition",
+                "ETag",
+                "Location",
+                "Retry-After",
+                "X-Request-Id",
+            ),
+            allow_private_network=True,
+        )
     app.openapi = cache(lambda: describe(app))  # type: ignore[method-assign]
     return app

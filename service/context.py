@@ -11,6 +11,7 @@ from jobs.broker import Broker
 from jobs.settings import Settings
 from jobs.submit import Idempotency, submit
 from service.access import access_of
+from service.drawing import Drawer
 from service.lookups import look_up
 from service.metrics import Metrics
 from service.rate import RateLimit
@@ -34,6 +35,10 @@ class Gateway:
     @cached_property
     def rate(self) -> RateLimit:
         return RateLimit(self.settings.max_requests_per_minute)
+
+    @cached_property
+    def drawer(self) -> Drawer:
+        return Drawer(self.database)
 
     @cached_property
     def metrics(self) -> Metrics:

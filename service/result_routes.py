@@ -23,7 +23,7 @@ HEADERS = {"Cache-Control": "private, no-cache", "X-Content-Type-Options": "nosn
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 
 
-def _result_id(job: Job) -> str:
+def result_id_of(job: Job) -> str:
     if job.result_id is None:
         cause = f" {job.error['message']}" if job.error else ""
         raise HTTPException(409, f"The job has no result: its status is {job.status}.{cause}")
@@ -34,7 +34,7 @@ def download(name: str) -> dict[str, str]:
     return {**HEADERS, "Content-Disposition": f'attachment; filename="{quote(name, safe="")}"'}
 
 
-def _files(*media_types: str) -> dict[int | str, dict[str, Any]]:
+def file_responses(*media_types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {} for media_type in media_types}}}
 
 
@@ -44,7 +44,7 @@ def get_result(
 ) -> Response:
     """409 while there is none."""
     job = caller.job(job_id)
-    result_id = _result_id(job)
+    result_id = result_id_of(job)
     headers = {**HEADERS, "ETag": f'"{result_id}{"-shared" if job.cached else ""}"'}
     known = {tag.strip().removeprefix("W/") for tag in if_none_match.split(",")}
     if known & {headers["ETag"], "*"}:
@@ -65,9 +65,9 @@ def get_spec(caller: Authorised, job_id: str) -> Response:
     return Response(orjson.dumps(document), headers=HEADERS, media_type=JSON)
 
 
-@router.get("/tables/{name}.csv", response_class=Response, responses=_files("text/csv"))
+@router.get("/tables/{name}.csv", response_class=Response, responses=file_responses("text/csv"))
 def get_table(caller: Authorised, job_id: str, name: str) -> Response:
-    result_id = _result_id(caller.job(job_id))
+    result_id = result_id_of(caller.job(job_id))
     with caller.gateway.database.read() as connection:
         tables = orjson.loads(results.document(connection, result_id=result_id))["tables"]
     if name not in tables:
@@ -78,12 +78,12 @@ def get_table(caller: Authorised, job_id: str, name: str) -> Response:
 @router.get(
     "/draws.{extension}",
     response_class=Response,
-    responses=_files(*(media_type for media_type, _ in FORMATS.values())),
+    responses=file_responses(*(media_type for media_type, _ in FORMATS.values())),
 )
 def get_draws(
     caller: Authorised, job_id: str, extension: Literal["csv", "parquet", "nc"]
 ) -> Response:
     """Joint draws, one row each. Those of a decision are a valid `psa` table."""
-    draws = results.draws(caller.gateway.database, result_id=_result_id(caller.job(job_id)))
+    draws = results.draws(caller.gateway.database, result_id=result_id_of(caller.job(job_id)))
     media_type, write = FORMATS[extension]
     return StreamingResponse(write(draws), 200, download(f"draws.{extension}"), media_type)

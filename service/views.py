@@ -36,6 +36,7 @@ class Job(BaseModel):
         links = {"self": here, "spec": f"{here}/spec", "result": f"{here}/result"}
         if job.status == "succeeded":
             links["draws"] = f"{here}/draws.csv"
+            links |= {"report": f"{here}/report.html", "workbook": f"{here}/report.xlsx"}
         elif not job.ended:
             links["cancel"] = f"{here}/cancel"
         return cls(

@@ -36,6 +36,15 @@ api_keys = Table(
     Index("api_keys_digest", "digest", unique=True),
 )
 
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", String, primary_key=True),
+    Column("workspace", String, nullable=False),
+    Column("key_id", String, ForeignKey("api_keys.id", ondelete="CASCADE"), nullable=False),
+    Column("expires_at", Double, nullable=False),
+)
+
 results = Table(
     "results",
     metadata,

@@ -18,6 +18,7 @@ from jobs.submit import further_children, job_finder
 from models import kinds
 from models.control import ModelFailure, NeedsJobs, OnProgress
 from models.versions import fingerprint
+from reports.kinds import with_figures
 from schemas.faults import InvalidSpec
 from schemas.kinds import KINDS, check_spec
 from schemas.results import NO_DRAWS, Outcome
@@ -199,4 +200,4 @@ class Runner:
         lease.limit_time(checked.spec.sampling.max_seconds)
         outcome = kinds.run(checked, outcomes, report)
         compiled.add(job.kind)
-        return outcome
+        return with_figures(document, outcome)
