@@ -74,16 +74,14 @@ class Watcher:
             if not waiters:
                 continue
             try:
-                unfinished = await look_up(
-                    self._database, partial(self._unfinished, {*waiters.values()})
-                )
+                over = await look_up(self._database, partial(self._ended, {*waiters.values()}))
             except SQLAlchemyError as error:
                 log.warning("Could not look for ended jobs: %s", error)
                 continue
             for ended, job_id in waiters.items():
-                if job_id not in unfinished:
+                if job_id in over:
                     ended.set()
 
-    def _unfinished(self, job_ids: set[str]) -> set[str]:
+    def _ended(self, job_ids: set[str]) -> set[str]:
         with self._database.read() as connection:
-            return jobs.unfinished_among(connection, job_ids=list(job_ids))
+            return jobs.ended_among(connection, job_ids=list(job_ids))

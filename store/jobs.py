@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Connection,
     Result,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     insert,
     literal,
     select,
+    text,
 )
 
 from store import results, specs, turns
@@ -64,7 +66,17 @@ COLUMNS = [jobs.c[field.name] for field in fields(Job)]
 _OWN = select(*COLUMNS).where(jobs.c.workspace == bindparam("workspace"))
 _BY_ID = _OWN.where(jobs.c.id == bindparam("job_id"))
 _BY_KEY = _OWN.where(jobs.c.idempotency_key == bindparam("key"))
-_STATUSES = select(jobs.c.id, jobs.c.status).where(jobs.c.id.in_(bindparam("ids", expanding=True)))
+# One parameter and few rows, as a gateway asks this of all its long polls whenever a job ends.
+_ENDED_AMONG = {
+    dialect: text(
+        f"SELECT value FROM {each} WHERE NOT EXISTS "
+        "(SELECT 1 FROM jobs WHERE jobs.id = value AND finished_at IS NULL)"
+    ).bindparams(bindparam("ids", type_=JSON))
+    for dialect, each in {
+        "sqlite": "json_each(:ids)",
+        "postgresql": "json_array_elements_text(:ids) AS ids(value)",
+    }.items()
+}
 _ADD = (
     insert(jobs)
     .values(status="queued", attempt=0, expiries=0, cached=False)
@@ -77,8 +89,8 @@ def new_id() -> str:
     return secrets.token_hex(16)
 
 
-def is_id(text: str) -> bool:
-    return re.fullmatch("[0-9a-f]{32}", text) is not None
+def is_id(given: str) -> bool:
+    return re.fullmatch("[0-9a-f]{32}", given) is not None
 
 
 def as_jobs(rows: Result[*tuple[Any, ...]]) -> list[Job]:
@@ -158,9 +170,9 @@ def newest(
     return as_jobs(connection.execute(query, {"workspace": workspace}))
 
 
-def unfinished_among(connection: Connection, *, job_ids: Sequence[str]) -> set[str]:
-    rows = connection.execute(_STATUSES, {"ids": job_ids})
-    return {row.id for row in rows if row.status in UNFINISHED}
+def ended_among(connection: Connection, *, job_ids: Sequence[str]) -> set[str]:
+    """Deleted jobs included."""
+    return set(connection.scalars(_ENDED_AMONG[connection.dialect.name], {"ids": job_ids}))
 
 
 def family(connection: Connection, *, job_id: str) -> list[str]:

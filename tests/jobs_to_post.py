@@ -60,7 +60,7 @@ def saved(spec, folder):
 
 
 def slow_model(draws=1_000_000):
-    """Minutes of work in little memory; less with fewer draws."""
+    """Half a minute of work in little memory; less with fewer draws."""
     risk = "1 - exp(-rate * exp(0.0001 * time))"
     states = {"alive": {"effect": 1, "to": {"dead": risk, "alive": "rest"}}, "dead": {}}
     markov = {"cycles": 10_000, "start": {"alive": 1}, "states": states, "counting": "end"}

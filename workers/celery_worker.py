@@ -6,7 +6,6 @@ import signal
 from functools import cache
 from typing import Any
 
-from billiard.util import get_logger as pool_logger
 from celery import bootsteps, signals
 from celery.worker import state
 from celery.worker.control import inspect_command
@@ -75,7 +74,7 @@ def work(settings: Settings, broker_url: str, processes: int, name: str) -> int:
     app.steps["consumer"].add(Heartbeat)
     # With a receiver for this, Celery leaves logging as it is.
     signals.setup_logging.connect(lambda **_: None, weak=False)
-    pool_logger().propagate = True
+    logging.getLogger("multiprocessing").handlers = logging.getLogger().handlers
 
     @inspect_command(name=STATUS_COMMAND)
     def status(_: object) -> dict[str, Any]:

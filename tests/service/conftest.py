@@ -7,6 +7,7 @@ import pytest
 
 from store import jobs, keys
 from store.database import Database
+from store.revision import migrate
 from tests.jobs_to_post import decision, network
 from tests.processes import server
 from workers.inline import run_to_end
@@ -15,13 +16,18 @@ SECRET = "Zebulon"
 
 
 @pytest.fixture(scope="module")
-def stocked(tmp_path_factory):
+def stocked_url(tmp_path_factory):
+    return f"sqlite:///{tmp_path_factory.mktemp('stocked')}/htafit.sqlite"
+
+
+@pytest.fixture(scope="module")
+def stocked(stocked_url):
     """A server with keys and no workers. Workspace `a` has a dataset, a schedule and results."""
-    folder = tmp_path_factory.mktemp("stocked")
     with (
-        server("--workers", 0, data_dir=folder) as api,
-        closing(Database(f"sqlite:///{folder}/htafit.sqlite")) as database,
+        server("--workers", 0, database_url=stocked_url) as api,
+        closing(Database(stocked_url)) as database,
     ):
+        migrate(database)
 
         def new_key(workspace="a", read_only=False):
             with database.write() as connection:

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -18,7 +19,13 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-EXAMPLES = int(os.environ.get("FUZZ_SCALE", 1)) * 6
+EXAMPLES = int(os.environ.get("FUZZ_SCALE", 1)) * 10
+
+
+@pytest.fixture(scope="module")
+def stocked_url(new_postgresql_database):
+    """PostgreSQL refuses values that SQLite would take."""
+    return new_postgresql_database()
 
 
 def test_no_5xx_and_no_answer_outside_the_schema(stocked):

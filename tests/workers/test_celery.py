@@ -58,7 +58,7 @@ def test_a_job_past_its_memory_fails_alone(servers):
 
 def test_a_worker_drains_when_its_whole_group_is_told_to_stop(servers):
     api, worker = servers.api, servers.only_worker
-    in_hand, later = api.submit(slow_model(10_000)), api.submit(slow_model(10_000))
+    in_hand, later = api.submit(slow_model(60_000)), api.submit(slow_model(60_000))
     api.until_sampling(in_hand)
     family = worker.family()
     os.killpg(worker.process.pid, signal.SIGTERM)

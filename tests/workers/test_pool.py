@@ -22,7 +22,7 @@ def test_a_short_job_passes_a_long_one_and_stopping_drains_then_requeues(tmp_pat
         until(lambda: not any(map(alive, family)))
 
     with server("--workers", 1, data_dir=tmp_path, drain_seconds=120) as api:
-        drained, endless = api.submit(slow_model(10_000)), api.submit(slow_model())
+        drained, endless = api.submit(slow_model(60_000)), api.submit(slow_model())
         api.until_sampling(drained)
         stop(api)
     with server("--workers", 1, data_dir=tmp_path, drain_seconds=0.2) as api:
