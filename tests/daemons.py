@@ -34,11 +34,11 @@ def until(condition, seconds=60, tolerating=()):
         time.sleep(0.02)
 
 
-def _program(name, *folders):
+def program(name, *folders):
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     if found is None:
         missing = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
-        missing(f"{name} is not installed (Debian: apt-get install redis-server postgresql)")
+        missing(f"{name} is not installed (.ci/run lists the Debian packages)")
     return found
 
 
@@ -70,7 +70,7 @@ class Daemon:
 def redis_server():
     """Gives its URL and its daemon."""
     port = free_port()
-    command = [_program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     url = f"redis://127.0.0.1:{port}/0"
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -81,7 +81,7 @@ def redis_server():
 
 
 def postgresql_program(name):
-    return _program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
+    return program(name, *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
 
 
 @contextmanager

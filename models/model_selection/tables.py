@@ -36,12 +36,22 @@ def selection_tables(
         "single_candidates": _single_rows(found),
         "combinations": _combination_rows(found, best),
         "effects": [row for model in best for row in _effect_rows(model, fits[model])],
+        "networks": _network_rows(fits),
         "not_fitted": [
             {"label": model.label, "grouping": model.grouping, "covariates": model.terms}
             | {"reason": reason}
             for model, reason in found.fits.refused.items()
         ],
     }
+
+
+def _network_rows(fits: dict[Model, Fit]) -> list[Row]:
+    """Each study's comparisons under each grouping."""
+    return [
+        {"grouping": grouping} | {key: row[key] for key in ("study", "treatment", "versus")}
+        for grouping, fit in {model.grouping: fit for model, fit in fits.items()}.items()
+        for row in fit.result.tables["studies"]
+    ]
 
 
 def _measures(fit: Fit | None, before: str = "", after: str = "") -> Row:
