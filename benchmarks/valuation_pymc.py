@@ -34,7 +34,8 @@ def plain_model(text: str) -> pm.Model:
         sigma, tau = pm.HalfNormal("sigma", 1), pm.HalfNormal("tau", 0.5)
         sigma_gp, kappa = pm.HalfNormal("sigma_gp", 0.2), pm.Normal("kappa", 0, 0.5)
         expected = pm.Normal("theta[country=B]", 0, 0.5) * (in_b - in_b.mean())
-        expected += pm.Normal("theta[age]", 0, 0.25 / age.std()) * (age - age.mean())
+        of_age = pm.Deterministic("theta[age]", pm.Normal("per_sd", 0, 0.25) / age.std())
+        expected += of_age * (age - age.mean())
         own = tau * pm.Normal("own", shape=len(people))
         average, shift = pm.Normal("average", 0, 1, shape=6), pm.Normal("shift", 0, 0.15, shape=6)
         process = pm.math.dot(np.linalg.cholesky(correlation), pm.Normal("z", shape=len(STATES)))
@@ -57,7 +58,7 @@ def main() -> None:
     spec = survey.spec(covariates=["age"], sampling={"ess": 4000})
     ours = kinds.run(check_spec(spec), {}).draws
     trace = pm.sample(
-        1500, tune=500, chains=4, cores=1, random_seed=1, target_accept=0.9,
+        1500, tune=400, chains=2, cores=1, random_seed=1, target_accept=0.9,
         nuts_sampler="nutpie", model=plain_model(survey.csv), progressbar=False,
     )  # fmt: skip
     scalars = ("sigma", "tau", "sigma_gp", "kappa", "theta[country=B]", "theta[age]")
