@@ -56,6 +56,14 @@ def trial(rng: np.random.Generator, rows: int) -> bytes:
     )
 
 
+def survey(rng: np.random.Generator, rows: int) -> bytes:
+    levels = rng.integers(1, 4, (rows, 5))
+    levels[:, 0] += levels.sum(axis=1) == 5  # Full health is never valued.
+    value = (1.3 - 0.09 * levels.sum(axis=1) + rng.normal(0, 0.1, rows)).clip(-1, 1).round(3)
+    state = levels @ 10 ** np.arange(5)
+    return as_csv({"respondent": np.arange(rows) // 20, "state": state, "value": value})
+
+
 def baseline(content: bytes, delimiter: str = ",", decimal: str = ".") -> None:
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content),
@@ -102,11 +110,15 @@ def main(rows: int) -> None:
     def trial_cea(table: dict) -> dict:
         return {"kind": "trial_cea", "data": table, "control": "usual"}
 
+    def valuation(table: dict) -> dict:
+        return {"kind": "valuation", "data": table, "system": "EQ-5D-3L"}
+
     cases = [
         ("psa", draws, decision, ()),
         ("psa, Windows line ends", draws.replace(b"\n", b"\r\n"), decision, ()),
         ("psa, European Excel", european.replace(b"\n", b"\r\n"), decision, ";,"),
         ("trial_cea", trial(rng, rows), trial_cea, ()),
+        ("valuation", survey(rng, rows), valuation, ()),
     ]
     print(f"{rows:,} rows\n{'table':<26}{'MB':>6}{'baseline':>10}{'htafit':>8}{'ratio':>7}")
     for name, content, spec, dialect in cases:

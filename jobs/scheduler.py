@@ -45,7 +45,13 @@ def start_due(
 def tick(database: Database, broker: Broker, max_queued: int) -> None:
     with database.read() as connection:
         due = schedules.due(connection, at=schedules.now(connection))
-    start_due(database, broker, due, max_queued)
+    for schedule in due:
+        try:
+            start_due(database, broker, [schedule], max_queued)
+        except SQLAlchemyError:
+            raise
+        except Exception:  # One schedule's trouble must not hold up those after it.
+            log.exception("Could not run schedule %s", schedule.id)
     with database.read() as connection:
         ended = runs.awaiting_comparison(connection)
     for workspace, schedule_id in ended:

@@ -212,8 +212,8 @@ def _start(
 
 def _still_going(connection: Connection, schedule: Schedule, prepared: Prepared) -> str | None:
     """The last run's job, if it is unfinished and the same: a slow fit must not pile up."""
-    own = {"workspace": schedule.workspace, "schedule_id": schedule.id}
-    for last in runs.newest(connection, **own, limit=1):
+    workspace = schedule.workspace
+    for last in runs.newest(connection, workspace=workspace, schedule_id=schedule.id, limit=1):
         if (
             last.job_id is not None
             and last.status in jobs.UNFINISHED

@@ -169,8 +169,9 @@ def _runs(caller: Caller, schedule_id: str, **which: Any) -> list[runs.Run]:
 
     def read() -> list[runs.Run]:
         with database.read() as connection:
-            own = {"workspace": caller.workspace, "schedule_id": schedule_id}
-            return runs.newest(connection, **own, **which)
+            return runs.newest(
+                connection, workspace=caller.workspace, schedule_id=schedule_id, **which
+            )
 
     found = read()
     uncompared = {run.number for run in found if run.status == "succeeded" and not run.changes}

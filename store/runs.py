@@ -78,7 +78,7 @@ def newest(
     if before is not None:
         query = query.where(_RUN.number < literal(before, BigInteger))
     if status is not None:
-        query = query.where(status == _STATUS)
+        query = query.where(_STATUS.in_([status]))
     rows = connection.execute(query.order_by(_RUN.number.desc()).limit(limit))
     return [Run(*row) for row in rows]
 

@@ -79,7 +79,7 @@ def _spelt_alike(headers: Sequence[str]) -> dict[str, str]:
         if found := _LOOSE.fullmatch(header):
             key = (found[1].casefold() + "_", header_key(found[2]))
             spellings.setdefault(key, []).append((header, found[2]))
-    roles = {}
+    roles: dict[str, str] = {}
     for (prefix, strategy), costs in spellings.items():
         effects = spellings.get((EFFECT, strategy), [])
         if prefix == COST and len(costs) == len(effects) == 1:

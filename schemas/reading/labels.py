@@ -15,6 +15,7 @@ from schemas.results import Ints
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 _ODD_SPACE = re.compile(r"[^\S ]\s*")
+_WHOLE = re.compile(r"[0-9]+\.0+")
 _DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
 
 
@@ -57,11 +58,17 @@ def header_key(header: str) -> str:
     return "_".join(clean_label(header).casefold().split())
 
 
+def without_zero_decimals(label: str) -> str:
+    """pandas writes the code 3 as 3.0 in any column that has gaps."""
+    return label.partition(".")[0] if label.endswith("0") and _WHOLE.fullmatch(label) else label
+
+
 def lookalikes(labels: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each distinct label that a reader would take for an earlier one, with that one."""
     first: dict[str, str] = {}
     for label in labels:
         key = label if label.isascii() else unicodedata.normalize("NFKC", label).translate(_DASHES)
+        key = without_zero_decimals(key)
         other = first.setdefault(key.rstrip(".") or key, label)
         if other != label:
             yield label, other

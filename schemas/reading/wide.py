@@ -9,7 +9,7 @@ from typing import Any
 from schemas.faults import shown
 from schemas.reading.body import Report, text_of
 from schemas.reading.cells import Cells, Unreadable
-from schemas.reading.labels import header_key, label_of
+from schemas.reading.labels import header_key, label_of, without_zero_decimals
 from schemas.reading.numbers import MISSING, DecimalMark, read_numbers
 from schemas.reading.revman import Arms, Study, group_labels, study_rows, words
 from schemas.results import Floats
@@ -74,6 +74,8 @@ def as_arms(cells: Cells, report: Report, named: Mapping[str, str]) -> Cells:
     def gathered(role: str) -> list[Any]:
         headers = arms[role]
         column = [table[headers[arm]][row] if arm in headers else None for row, arm in places]
+        if role == "treatment":
+            column = [without_zero_decimals(label_of(cell)) for cell in column]
         return [None if _is_absent(role, cell) else cell for cell in column]
 
     at = [row for row, _ in places]

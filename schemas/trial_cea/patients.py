@@ -7,6 +7,7 @@ import numpy as np
 
 from schemas.faults import Faults, shown
 from schemas.frame import Frame
+from schemas.ordering import break_ties
 from schemas.reading.labels import clean_label, lookalikes
 from schemas.results import Floats, Ints
 from schemas.trial_cea.options import MAX_MAGNITUDE, TrialOptions
@@ -44,13 +45,9 @@ def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
     if len(frame.faults.found) > earlier_faults:
         return None
 
-    # Few costs tie, and only those need the slower sort by every column.
     by_cost, cell = np.argsort(cost), centre * len(arms) + arm
     order = by_cost[np.argsort(cell[by_cost].astype(np.min_scalar_type(cell.max())), kind="stable")]
-    tie = ~(abs(np.diff(cost[order])) > 0)
-    tied = np.flatnonzero(np.r_[tie, False] | np.r_[False, tie])
-    rows = order[tied]
-    order[tied] = rows[np.lexsort((*x[:, rows], effect[rows], cost[rows], cell[rows]))]
+    order = break_ties(order, ~(abs(np.diff(cost[order])) > 0), (*x, effect, cost, cell))
     by_patient = centre[order], arm[order], effect[order], cost[order]
     return Trial(centres, arms, *by_patient, covariates, names, x[:, order]), centre
 

@@ -63,10 +63,10 @@ def _dimension_columns(frame: Frame, system: System) -> list[str] | None:
 
 
 def _from_digits(frame: Frame, system: System, header: str) -> Ints:
-    labels = frame.labels(header)
+    labels, label_of = frame.coded(header)
     code = {"": UNREAD}
     problems: dict[int, str] = {}
-    for label in dict.fromkeys(filter(None, labels)):
+    for label in filter(None, labels):
         mark = UNREAD - 1 - len(problems)
         if len(problems) == _MOST_KINDS_OF_FAULT:
             code[label] = UNREAD
@@ -75,7 +75,7 @@ def _from_digits(frame: Frame, system: System, header: str) -> Ints:
             code[label] = system.code(label)
         except ValueError as error:
             code[label], problems[mark] = mark, str(error)
-    codes = np.fromiter(map(code.__getitem__, labels), np.int64, len(labels))
+    codes = np.array([code[label] for label in labels], np.int64)[label_of]
     for mark, message in problems.items():
         frame.fault(codes == mark, header, message)
     return np.maximum(codes, UNREAD)

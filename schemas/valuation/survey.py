@@ -11,6 +11,7 @@ from pydantic import Field
 from schemas.base import Strict
 from schemas.faults import Faults, shown
 from schemas.frame import Frame
+from schemas.ordering import break_ties
 from schemas.results import Floats, Ints
 from schemas.valuation.states import UNREAD, read_states
 from schemas.valuation.systems import System
@@ -80,7 +81,7 @@ def read_survey(
         return None
     value = frame.numbers(header["value"])
     _check_values(frame, header["value"], value)
-    ids, id_of = _coded(frame.labels(header["respondent"]))
+    ids, id_of = frame.coded(header["respondent"])
     countries, country = _countries(frame, header.get("country"))
     # Surveys number their respondents separately, so an id counts within its country.
     keys, first, respondent = np.unique(
@@ -109,7 +110,9 @@ def read_survey(
         return None
     if (state == UNREAD).any() or np.isnan(value).any():
         return None  # Ragged rows, whose faults came with the table.
-    order = np.lexsort((value, state, respondent))
+    pair = respondent * (int(state.max()) + 1) + state
+    order = np.argsort(pair)
+    order = break_ties(order, np.diff(pair[order]) == 0, (value, pair))
     return Survey(
         countries,
         [ids[key] for key in (keys % len(ids)).tolist()],
@@ -122,14 +125,8 @@ def read_survey(
     )
 
 
-def _coded(labels: list[str]) -> tuple[tuple[str, ...], Ints]:
-    names = tuple(sorted(set(labels)))
-    place = {name: at for at, name in enumerate(names)}
-    return names, np.fromiter(map(place.__getitem__, labels), np.int64, len(labels))
-
-
 def _categories(frame: Frame, header: str, limit: int) -> tuple[tuple[str, ...], Ints]:
-    names, codes = _coded(frame.labels(header))
+    names, codes = frame.coded(header)
     if len(names) > limit:
         message = f"{header} has {len(names):,} different values; the limit is {limit}."
         frame.faults.add(frame.loc, message, column=header)
