@@ -67,7 +67,7 @@ class Fits:
         return [model for model in steps if model in self.done]
 
     def sharpen(self, pairs: Iterable[tuple[Model, Model]]) -> bool:
-        """Fit again, with more draws, the rough ones of each pair whose difference is near the margin."""
+        """Fit again, with more draws, the rough ones of each pair that is near the margin."""
         near = [m for pair in pairs if self[pair[0]].near_margin_of(self[pair[1]]) for m in pair]
         rough = {
             model: (self[model].step, True)

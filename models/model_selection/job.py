@@ -75,7 +75,7 @@ def _conclusions(found: Search, borderline: set[Model]) -> list[Notice]:
         ),
         "borderline_marks": borderline
         and (
-            "Even after more draws, Monte Carlo error could change the marks of "
+            "Monte Carlo error could still change the marks of "
             f"{[model.label for model in fits.done if model in borderline]}, whose DICs lie about "
             "3 above another's. Treat them as if they were within 3, or raise sampling.min_draws."
         ),

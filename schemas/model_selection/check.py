@@ -32,8 +32,9 @@ def check_selection(spec: ModelSelectionSpec) -> Checked[ModelSelectionSpec, Sel
     faults = Faults()
     _check_outline(spec, faults)
     shared = {name: getattr(spec, name) for name in MetaAnalysisOptions.model_fields}
+    shared["kind"] = "meta_analysis"
     family = Family(
-        MetaAnalysisSpec.model_construct(**shared | {"kind": "meta_analysis"}),
+        MetaAnalysisSpec.model_construct(**shared),
         {each.column: each for each in spec.candidates.covariates},
         spec.candidates.groupings,
     )
