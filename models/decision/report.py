@@ -34,7 +34,7 @@ def report_model(
     tables["base_case"] = describe.base_case_rows(base.whole)
     tables["totals"] = describe.totals_rows(base.whole, base.case.models)
     tables["costs"] = describe.cost_rows(base.whole)
-    tables["parameters"] = describe.parameter_rows(base)
+    tables["parameters"] = describe.parameter_rows(base, independent=not needed)
     if trace := describe.trace_rows(base):
         tables["trace"] = trace
 
@@ -56,7 +56,8 @@ class _Appraiser:
         self.tables: Tables = {}
         self.warnings = [warning for run in runs for warning in run.warnings]
         self._control = control
-        self._said: set[str] = set()
+        self._appraisals = 0
+        self._said: dict[tuple[str, str], list[str]] = {}
         samples = [each.sample for run in runs for each in (run.whole, *run.parts)]
         self._thresholds = thresholds_for(samples, spec)
         for run in runs:
@@ -69,6 +70,13 @@ class _Appraiser:
                 self._add("scenario", label, appraisal, describe.base_case_rows(run.whole))
             if spec.subgroups:
                 self._add_subgroups(run, label)
+        # What holds of every scenario and subgroup is said once.
+        for (code, message), places in self._said.items():
+            everywhere = len(places) == self._appraisals
+            self.warnings += [
+                Notice(code=code, message=about + message)
+                for about in ([""] if everywhere else places)
+            ]
 
     def _add_subgroups(self, run: CaseResults, label: Row) -> None:
         questions = run.case.questions
@@ -95,10 +103,9 @@ class _Appraiser:
             if about and type(failure) is ModelFailure:
                 raise ModelFailure(failure.code, f"{about}{failure}") from None
             raise
+        self._appraisals += 1
         for each in appraisal.warnings:
-            if each.message not in self._said:
-                self._said.add(each.message)
-                self.warnings.append(Notice(code=each.code, message=about + each.message))
+            self._said.setdefault((each.code, each.message), []).append(about)
         return appraisal
 
     def _add(self, kind: str, labels: Row, appraisal: Appraisal, base_case: list[Row]) -> None:

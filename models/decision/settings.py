@@ -6,7 +6,7 @@ whose rule is shifted at random in each draw, so it is unbiased even for a model
 """
 
 from collections.abc import Mapping
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -18,6 +18,8 @@ from schemas.results import Floats
 
 LINE_STEP = 0.55
 """In SDs. For a smooth model the error of this trapezoid rule falls as exp(-2π² / (tau × step))."""
+_SCORES = np.linspace(-6.2, 6.2, 4001)
+"""Quantiles are interpolated between these, as those of a gamma or a beta are slow."""
 
 
 class Settings:
@@ -35,9 +37,15 @@ class Settings:
         }
         self._loadings = _loadings([self._contrasts[name] for name in self._taus])
         mixes = {key: mix for each in self._contrasts.values() for key, mix in each.mixes.items()}
-        self._continuous = [mix for mix in mixes.values() if isinstance(mix, Continuous)]
+        self._continuous = {
+            key: mix.distribution.quantile(ndtr(_SCORES))
+            for key, mix in mixes.items()
+            if isinstance(mix, Continuous)
+        }
         listed = [mix for mix in mixes.values() if isinstance(mix, Listed)]
-        self._shares = reduce(np.kron, [mix.weights for mix in listed], np.ones(1))
+        self._shares: Floats = np.ones(1)
+        for mix in listed:
+            self._shares = np.outer(self._shares, mix.weights).ravel()
         places = np.indices([len(mix.rows) for mix in listed]).reshape(-1, len(self._shares))
         rows = dict(zip((mix.key for mix in listed), places, strict=True))
         self._listed = {
@@ -57,8 +65,8 @@ class Settings:
         rank = self._loadings.shape[1]
         in_taus = dict(zip(self._taus, np.tensordot(self._loadings, normal[:rank], 1), strict=True))
         continuous = {
-            mix.key: mix.distribution.quantile(ndtr(z))
-            for mix, z in zip(self._continuous, normal[rank:], strict=True)
+            key: np.interp(z, _SCORES, values)
+            for (key, values), z in zip(self._continuous.items(), normal[rank:], strict=True)
         }
         departures = {}
         for name, contrast in self._contrasts.items():

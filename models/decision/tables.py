@@ -8,13 +8,13 @@ from models.appraisal.frontier import frontier
 from models.appraisal.population import people
 from models.decision.cases import CaseResults, Results
 from models.decision.totals import COST, EFFECT, LIFE_YEARS, UNDISCOUNTED_LIFE_YEARS, Key
-from models.inference.diagnostics import COLUMNS, summarise, summary_rows
 from schemas.decision.plan import Model
 from schemas.decision.sites import nodes
 from schemas.decision.structure import Node
 from schemas.results import Floats, Row
 
 FEWEST_DIAGNOSED = 100
+_SUMMARY = ("mean", "sd", "median", "lower", "upper", "mcse", "rhat", "ess_bulk", "ess_tail")
 
 
 def base_case_rows(results: Results) -> list[Row]:
@@ -77,15 +77,23 @@ def cost_rows(results: Results) -> list[Row]:
     ]
 
 
-def parameter_rows(run: CaseResults) -> list[Row]:
-    """The draws are one chain, whose halves R-hat compares. Too few have no diagnostics."""
+def _diagnosed(draws: Floats, independent: bool) -> Row:
+    """The draws are one chain, whose halves R-hat compares. Independent ones need no estimates."""
+    if independent:
+        mcse = float(draws.std(ddof=1) / np.sqrt(len(draws)))
+        return {"mcse": mcse, "rhat": 1.0, "ess_bulk": len(draws), "ess_tail": len(draws)}
+    from models.inference.diagnostics import summarise, summary_rows  # It loads compiled code.
+
+    return summary_rows(summarise(draws[None, None, : len(draws) // 2 * 2]))[0]
+
+
+def parameter_rows(run: CaseResults, independent: bool) -> list[Row]:
+    """Too few draws have no diagnostics."""
     rows = []
     for name, draws in run.whole.sample.parameters.items():
-        row = dict.fromkeys(COLUMNS)
+        row = dict.fromkeys(_SUMMARY) | {"median": float(np.median(draws))}
         if len(draws) >= FEWEST_DIAGNOSED and np.ptp(draws) > 0:
-            row |= summary_rows(summarise(draws[None, None, : len(draws) // 2 * 2]))[0]
-        else:
-            row["median"] = float(np.median(draws))
+            row |= _diagnosed(draws, independent)
         rows.append({"name": name, **row, **_summary(np.array(run.base_values[name]), draws)})
     return rows
 

@@ -48,7 +48,10 @@ class Supply:
                 varies = self._find_job(str(varies.get("job")))
             if isinstance(varies, Spec):
                 varies = varies.model_dump(mode="json", exclude_defaults=True)
-            posted = {**(varies or {}), **posted}
+            varies = varies or {}
+            if posted.get("effects") == "fixed" and isinstance(varies.get("priors"), dict):
+                varies = {**varies, "priors": {**varies["priors"], "tau": None}}
+            posted = {**varies, **posted}
         return self.check(posted, loc)
 
     def check(self, spec: Any, loc: Loc, job: str | None = None) -> Source | None:

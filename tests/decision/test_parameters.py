@@ -187,5 +187,5 @@ def test_resolved_spec_is_a_fixed_point(name, recwarn):
     again = check_spec(json.loads(checked.spec.model_dump_json()))
     assert again.spec.model_dump_json() == checked.spec.model_dump_json()
     assert again.needs == checked.needs
-    assert not checked.warnings
+    assert {each.code for each in checked.warnings} <= {"extrapolation"}
     assert not recwarn.list

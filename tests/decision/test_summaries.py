@@ -213,3 +213,22 @@ def test_sepsis_example_gives_the_papers_table():
     predictive, mean, distribution = table[:3]
     assert predictive["evpi"] > max(mean["evpi"], distribution["evpi"])
     assert predictive["icer[IVIG]"] == pytest.approx(distribution["icer[IVIG]"], rel=0.1)
+
+
+def test_a_scenario_can_give_a_stored_job_fixed_effects():
+    stored = {"7": check_spec(SMOKING).spec}
+    scenarios = {"fixed": {"sources": {"trials": {"effects": "fixed"}}}}
+    spec = spec_of({"x": effect("mean")}, sources={"trials": {"job": "7"}}, scenarios=scenarios)
+    needs = check_spec(spec, stored.get).needs
+    assert [each.effects for each in needs.values()] == ["random", "fixed"]
+
+
+def test_each_scenario_keeps_its_own_warnings():
+    study = {"design": "one_arm_normal", "mean": "c", "sd": 1, "n": [10, 20], "fixed_cost": 1000}
+    parameters = {"c": {"dist": "normal", "mean": 0, "sd": 1}, "fee": 0}
+    scenarios = {name: {"parameters": {"fee": fee}} for name, fee in (("dear", 50), ("worse", 90))}
+    population = {"per_year": 1e6, "years": 1, "discount": 0}
+    spec = decision({"cost": "k"}, parameters, {"k": 0}, {"k": "c + fee"}, scenarios=scenarios)
+    warnings = run_spec(spec | {"evsi": {"s": study}, "population": population}).result.warnings
+    said = [each.message.split(":")[0] for each in warnings if each.code == "study_not_worthwhile"]
+    assert said == ["In scenario 'dear'", "In scenario 'worse'"]
