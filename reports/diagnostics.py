@@ -11,15 +11,26 @@ _SAMPLERS = {"split_hmc": "Hamiltonian Monte Carlo", "nuts": "the No-U-Turn samp
 
 
 def priors(stored: Stored, meanings: Mapping[str, str]) -> list[Grid]:
+    found = list(_flattened(stored.result.provenance.priors, ()))
     rows = [
         [": ".join(path), text, meanings.get(path[0].partition("[")[0], "")]
-        for path, text in _flattened(stored.result.provenance.priors, ())
+        for path, text in (found if meanings else _merged(found))
     ]
     columns = 3 if any(row[2] for row in rows) else 2
     note = "Shown to 10 significant digits; the spec has them in full."
     header = ["Name", "Prior", "On"][:columns]
     grid = Grid("Priors", header, [row[:columns] for row in rows], (0, 1, 2), note)
     return [grid] if rows else []
+
+
+def _merged(found: list[tuple[tuple[str, ...], str]]) -> list[tuple[tuple[str, ...], str]]:
+    """A prior that is the same in every fit that has it is given once."""
+    texts: dict[tuple[str, ...], list[str]] = {}
+    for path, text in found:
+        texts.setdefault(path[1:], []).append(text)
+    common = {name for name, each in texts.items() if name and len(each) > 1 == len(set(each))}
+    once = ("Each fit that has it",)
+    return list({once + p[1:] if p[1:] in common else p: text for p, text in found}.items())
 
 
 def _flattened(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -33,7 +44,9 @@ def _flattened(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, .
 def sampling(stored: Stored) -> str:
     provenance, target = stored.result.provenance, stored.spec["sampling"]
     if provenance.sampler is None:
-        return f"The result rests on {provenance.draws:,} joint draws."
+        basis = f"{provenance.draws:,} joint draws" if provenance.draws else "other jobs' fits"
+        short = "" if stored.result.converged else " A fit that it draws on DID NOT CONVERGE."
+        return f"The result rests on {basis}.{short}"
     met = "met" if stored.result.converged else "DID NOT MEET"
     return (
         f"{provenance.draws:,} draws were kept from {stored.draws.chains} chains of "

@@ -54,6 +54,7 @@ class Units:
         if value is None or not self.cost:
             return number(value)
         sign, size = "−" * (value < 0), number(abs(value))
+        size = f"{abs(value):.2f}" if "." in size and 0.1 <= abs(value) < 100 else size
         return f"{sign}{size} {self.cost}" if self.cost[-1].isalpha() else sign + self.cost + size
 
     def per_effect(self, value: float) -> str:
@@ -81,6 +82,8 @@ def thresholds(stored: Stored) -> Thresholds:
     if chosen is None:
         usual = own[0] <= _USUAL_THRESHOLD <= own[-1]
         chosen = nearest(own, _USUAL_THRESHOLD) if usual else own[len(own) // 2]
+        if not usual and len(own) >= _ENOUGH_THRESHOLDS:
+            chosen = own[3 * len(own) // 4]  # The default range has an ICER at its middle.
     spanned = len(own) > 1 and own[0] == 0
     largest = own[-1] if spanned else own[-1] * 5 / 3 or 50_000
     step = round_step(largest / 100)

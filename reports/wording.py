@@ -99,15 +99,22 @@ def described(value: Any) -> str:
     if isinstance(value, dict):
         given = {key: part for key, part in value.items() if part not in (None, {}, [])}
         name = given.pop("dist") if isinstance(given.get("dist"), str) else None
-        parts = ", ".join(
-            f"{key} ({described(part)})" if isinstance(part, dict) else f"{key} {described(part)}"
+        texts = {
+            key: f"({described(part)})" if _is_group(part) else described(part)
             for key, part in given.items()
             if part is not False
-        )
-        return f"{name.replace('_', '-').capitalize()}({parts})" if name else parts
+        }
+        if name is None:
+            return "; ".join(f"{key} = {text}" for key, text in texts.items())
+        arguments = ", ".join(f"{key} {text}" for key, text in texts.items())
+        return f"{name.replace('_', '-').capitalize()}({arguments})"
     if isinstance(value, list):
         return f"[{', '.join(map(described, value))}]"
     return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _is_group(value: Any) -> bool:
+    return isinstance(value, dict) and "dist" not in value
 
 
 def column_format(values: Sequence[Any]) -> Callable[[float], str]:

@@ -4,7 +4,7 @@ They start on first use, and end when they have been idle for a while or the gat
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, fail_after, to_process
@@ -31,12 +31,12 @@ class Drawer:
         """Calls `make` with the job's stored result, and then the `arguments`."""
         if self._turns.statistics().tasks_waiting >= MAX_WAITING:
             raise HTTPException(429, "Too many figures are being drawn.", {"Retry-After": "5"})
-        task = (_in_process, self._url, make, job, threshold, arguments)
+        task = partial(_in_process, self._url, make, job, threshold, arguments)
         try:
             async with self._turns:
                 with fail_after(MAX_SECONDS):
                     return await to_process.run_sync(
-                        *task, cancellable=True, limiter=self._processes
+                        task, cancellable=True, limiter=self._processes
                     )
         except TimeoutError:
             raise HTTPException(503, f"Drawing took over {MAX_SECONDS} seconds.") from None

@@ -92,9 +92,8 @@ def forest(
         null = None if null is None else ratio(null)
     estimates = [each for line in lines for each in line.estimates]
     ends = [end for each in estimates if each.sets_scale for end in each.ends()]
-    ends = (ends or [end for each in estimates for end in each.ends()]) + [null] * (
-        null is not None
-    )  # type: ignore[list-item]
+    ends = ends or [end for each in estimates for end in each.ends()]
+    ends += [] if null is None else [null]
     low, high = log_span(ends or [1.0]) if log_ratios else span(ends)
     x = Axis("estimate", title, (low, high), log=log_ratios, ticks=5)
     write = ratio_interval if log_ratios else _alike(estimates)

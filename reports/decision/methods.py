@@ -109,7 +109,8 @@ def _nodes(node: dict[str, Any], place: str) -> Iterator[list[str]]:
         if cohort := node.get(kind):
             settings = {key: value for key, value in cohort.items() if key != "states"}
             yield [f"{place}: {kind}", described(settings)]
-            for name, state in (cohort.get("states") or {}).items():
+            states = cohort["states"]
+            for name, state in states.items() if kind == "markov" else enumerate(states, 1):
                 yield [f"{place}: state {name}", described(state)]
     for branch in node.get("branches") or []:
         yield from _nodes(branch, f"{place} > {branch.get('name')}")

@@ -70,7 +70,7 @@ def plane(stored: Stored) -> Drawn:
 
 def frontier(stored: Stored) -> Drawn:
     units = Units.of(stored)
-    rows = [
+    rows: list[Row] = [
         {key: row[key] for key in ("strategy", "cost", "effect", "icer")}
         | {"status": _STATUSES[row["status"]], "label": row["strategy"]}
         for row in sorted(stored.rows("strategies"), key=lambda row: row["status"] != "frontier")

@@ -18,7 +18,7 @@ _EVIDENCE = ("Direct", "Indirect", "Network")
 
 def _worst(stored: Stored) -> tuple[list[Row], str]:
     """Those that fit worst come first."""
-    rows = [
+    rows: list[Row] = [
         {"place": place, "label": ": ".join(filter(None, (row["study"], row["treatment"])))}
         | {"deviance": short(row["deviance"] / max(row["data_points"], 1))}
         | {"residual": short(row["residual"] / max(row["data_points"], 1) ** 0.5)}
@@ -79,12 +79,13 @@ def node_splits(stored: Stored) -> Drawn:
     scale, every, lines = Scale.of(stored), stored.rows("node_splits"), []
     shown = sorted(every, key=lambda row: row["p"])[: MAX_LINES // 3]
     for row in shown:
-        informed = not row["decided_by_prior"]
         split = [
-            Estimate(
-                *(row[name.lower() + end] for end in ("", "_lower", "_upper")), name, None, informed
+            Estimate.of(
+                {end: row[f"{name}_{end}"] for end in ("lower", "upper")}
+                | {"mean": row[name], "decided_by_prior": row["decided_by_prior"]},
+                series=name.capitalize(),
             )
-            for name in _EVIDENCE[:2]
+            for name in ("direct", "indirect")
         ]
         whole = Estimate.normal(row["network"], row["network_sd"], _EVIDENCE[2])
         label = f"{row['treatment']} against {row['versus']} (p\u00a0=\u00a0{number(row['p'], 2)})"

@@ -12,21 +12,24 @@ _OBSERVED, _SHRUNKEN = "Observed in the study", "Shrunken by the model"
 _NATURAL = {"identity": "Mean", "log": "Rate"}
 
 
-def designs(stored: Stored) -> list[set[str]]:
+def designs(comparisons: list[Row]) -> list[set[str]]:
     """Each study's treatments."""
     return [
         {rows[0]["versus"], *(row["treatment"] for row in rows)}
-        for rows in grouped(stored.rows("studies"), "study").values()
+        for rows in grouped(comparisons, "study").values()
     ]
 
 
 def treatments(stored: Stored) -> list[str]:
     reference = stored.spec["reference"]
-    return [reference, *sorted(set().union(*designs(stored)) - {reference})]
+    return [
+        reference,
+        *sorted(set().union(*designs(stored.rows("studies"))) - {reference}, key=natural_order),
+    ]
 
 
 def evidence(stored: Stored) -> Drawn:
-    studies, names = designs(stored), treatments(stored)
+    studies, names = designs(stored.rows("studies")), treatments(stored)
     caption = (
         f"{counted(len(studies), 'study', 'studies')} of {len(names)} treatments. A line's width "
         "and a circle's area follow the number of studies."

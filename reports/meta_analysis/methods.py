@@ -75,11 +75,11 @@ def options(spec: dict[str, Any]) -> list[str]:
     for name, members in (spec.get("groups") or {}).items():
         said.append(f"{listed(members, 100)} were analysed as one treatment, {name}.")
     for each in spec.get("covariates") or []:
-        centre = "its categories' shares" if each["centre"] is None else described(each["centre"])
+        centre = "its mean over studies" if each["centre"] is None else described(each["centre"])
         modified = listed(each["treatments"] or ["every effect"], 100)
         said.append(
-            f"The {each['level']}-level covariate {each['column']}, centred on {centre}, modifies "
-            f"{modified} ({each['interaction']} interaction)."
+            f"The {each['level'] or 'study'}-level covariate {each['column']}, centred on "
+            f"{centre}, modifies {modified} ({each['interaction']} interaction)."
         )
     if classes := spec.get("classes"):
         said.append(f"Treatments were put in classes: {described(classes)}.")

@@ -37,7 +37,7 @@ def methods(stored: Stored) -> Methods:
     shifted = any(spec["missing_shift"].values())
     text += f", and are then shifted: {described(spec['missing_shift'])}." if shifted else "."
     terms = [
-        f"The {level} covariates of {quantity} are {listed(names, 30)}."
+        f"{level.capitalize()} covariates of {quantity}: {listed(names, 30)}."
         for field, level in (("covariates", "patient"), ("centre_covariates", "centre"))
         for quantity, names in spec[field].items()
         if names
