@@ -13,6 +13,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -194,8 +195,9 @@ def through_serve(jobs, workers, kills=3):
         def start():
             return stack.enter_context(server("--workers", workers, data_dir=folder, **SETTINGS))
 
-        def kill():
+        def kill(began):
             busy = "SELECT 1 FROM jobs WHERE status = 'running' AND attempt = 1"
+            busy += f" AND started_at > {began}"  # Not a job that the last server left.
             until(lambda: sql(f"{busy} AND progress ->> 'done' > 0"), PATIENCE)
             _kill_outright(client.gateways[0].role)
             client.gateways[0] = start()
@@ -204,7 +206,7 @@ def through_serve(jobs, workers, kills=3):
         sql("CREATE TABLE ends (id text)")
         sql(f"CREATE TRIGGER note_end {ENDS} {NOTE_END} END")
         for wave in waves(jobs, kills):
-            client.post_during(kill, wave)
+            client.post_during(partial(kill, time.time()), wave)
         return client.verify(sql)
 
 

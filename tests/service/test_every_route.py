@@ -7,10 +7,11 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
 from jobs.settings import Settings
+from service.access import SESSION_COOKIE
 from service.app import create_app
 from service.context import Gateway
 from service.watcher import Watcher
-from store import keys
+from store import keys, sessions
 from store.tables import metadata
 from tests.jobs_to_post import decision
 
@@ -39,16 +40,18 @@ def answers(stocked):
     ]
     assert {("DELETE", "/v1/jobs/{job_id}"), ("PUT", "/v1/datasets/{name}")} <= set(routes)
 
-    def call_all(key, methods=None):
+    def call_all(key=None, session=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers |= {"Cookie": f"{SESSION_COOKIE}={session}"} if session else {}
         before, found = contents(database), {}
-        for method, path in (each for each in routes if methods is None or each[0] in methods):
+        for method, path in routes:
             schedule = {"name": "mine", "spec": stocked.spec}
             body = schedule if "schedules" in path else stocked.spec
             found[method, path] = stocked.api.request(
                 method,
                 path.format_map(defaultdict(lambda: "x", stocked.real_values(path))),
                 params={"since": stocked.job_id},
-                headers={"Authorization": f"Bearer {key}"} if key else {},
+                headers=headers,
                 json=None if method in ("GET", "HEAD", "PUT") else body,
             )
         assert contents(database) == before
@@ -85,6 +88,17 @@ def test_another_workspace_finds_nothing(stocked, answers):
             assert answer.status_code == 404, route
         elif route[0] == "POST":  # The spec names a dataset of the other workspace.
             assert answer.is_client_error, route
+
+
+@pytest.mark.parametrize("sort", ["revoked", "read-only", "other"])
+def test_a_browser_session_has_no_more_than_its_key(stocked, answers, sort):
+    key_id, key = stocked.new_key("d" if sort == "other" else "a", read_only=sort == "read-only")
+    with stocked.database.write() as connection:
+        session = sessions.start(connection, keys.access_of(connection, key=key))
+        if sort == "revoked":
+            keys.revoke(connection, key_id=key_id)
+    seen = [stocked.secret in answer.text for answer in answers(session=session).values()]
+    assert any(seen) == (sort == "read-only")
 
 
 def test_another_workspace_cannot_name_a_job_as_its_source(stocked):
