@@ -78,7 +78,7 @@ def provenance(stored: Stored) -> list[tuple[str, str]]:
         ("Converged", "yes" if stored.result.converged else "NO"),
         ("Seed", str(facts.seed)),
         ("Draws", f"{facts.draws:,}"),
-        ("Seconds to compute", number(facts.seconds.get("total"), 2)),
+        ("Seconds in this job alone", number(facts.seconds.get("total"), 2)),
         ("Versions", versions),
         *(
             (name.capitalize(), described(value))

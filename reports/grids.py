@@ -30,6 +30,8 @@ class Grid:
     """Cells to stress, by row and column."""
     table: str = ""
     """The result's table that this shows, if it shows one."""
+    stacked: bool = False
+    """Whether each interval goes beneath its estimate."""
 
 
 def grid_of(
@@ -109,5 +111,5 @@ def league(
         rows = [[name, *(text for text, _ in row)] for name, row in zip(names, cells, strict=True)]
         strong = {(r, c) for r, row in enumerate(cells) for c, each in enumerate(row, 1) if each[1]}
         continued = f"{title} (continued)" if first else title
-        grids.append(Grid(continued, ["", *columns], rows, note=note, strong=strong))
+        grids.append(Grid(continued, ["", *columns], rows, note=note, strong=strong, stacked=True))
     return grids

@@ -61,7 +61,7 @@ class Presentation:
     methods: Callable[[Stored], Methods] = lambda _: Methods()
     leagues: Callable[[Stored], Sequence[Grid]] = lambda _: ()
     tables: Mapping[str, str] = field(default_factory=dict)
-    """Tables' titles, in the report's order. Others follow under their own names."""
+    """Tables' titles, in the report's order. Others follow; an empty title leaves one out."""
     thresholds: Callable[[Stored], Thresholds] | None = None
 
 
@@ -82,7 +82,7 @@ def tables_of(stored: Stored) -> list[Grid]:
     return [
         grid_of(titles.get(name, heading(name)), stored.rows(name), table=name)
         for name in dict.fromkeys([*titles, *stored.result.tables])
-        if stored.has(name)
+        if stored.has(name) and titles.get(name) != ""
     ]
 
 

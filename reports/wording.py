@@ -58,12 +58,12 @@ def interval(
     middle: float | None, lower: float | None, upper: float | None, decimals: int | None = None
 ) -> str:
     """By default with as many decimals as the interval's width deserves."""
-    if middle is None or lower is None or upper is None:
+    if middle is None or lower is None or upper is None or lower == upper:
         return number(middle)
     ends = (middle, lower, upper)
     if decimals is None:
         decimals = decimals_for(upper - lower)
-    if decimals > 6 or max(map(abs, ends)) >= 1e12 or upper == lower:
+    if decimals > 6 or max(map(abs, ends)) >= 1e12:
         return "{} ({} to {})".format(*map(number, ends))
     return "{} ({} to {})".format(*(_fixed(each, decimals) for each in ends))
 

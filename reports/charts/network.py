@@ -27,11 +27,14 @@ def network(studies: Iterable[Iterable[str]], order: Sequence[str], radius: floa
         reach = radius + beyond
         return radius + reach * math.cos(angle[name]), middle + reach * math.sin(angle[name])
 
-    heaviest, edges = max(pairs.values(), default=1), []
+    each_study = min(
+        2.5 if len(pairs) <= _COUNTED_EDGES else 1, 12 / max(pairs.values(), default=1)
+    )
+    edges = []
     for (a, b), count in pairs.items():
         (x, y), (x2, y2) = place(a), place(b)
         edge: Row = {"treatment": b, "versus": a, "studies": count, "text": str(count)}
-        edge |= {"x": x, "y": y, "x2": x2, "y2": y2, "width": count * min(2.5, 12 / heaviest)}
+        edge |= {"x": x, "y": y, "x2": x2, "y2": y2, "width": count * each_study}
         # Off the middle, where the diagonals of a polygon cross.
         edges.append(edge | {"at_x": x + 0.42 * (x2 - x), "at_y": y + 0.42 * (y2 - y)})
     nodes = []

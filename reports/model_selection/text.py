@@ -43,7 +43,10 @@ def methods(stored: Stored) -> Methods:
         "a job of its own, whose report has its league table and diagnostics."
     )
     rows = [[each["column"], described(each)] for each in candidates["covariates"]]
-    rows += [[f"Grouping {name}", described(it)] for name, it in candidates["groupings"].items()]
+    rows += [
+        [f"Grouping {name}", described(it) or "No groups"]
+        for name, it in candidates["groupings"].items()
+    ]
     fullest = spec | {
         "effects": "random",
         "covariates": spec["covariates"] + candidates["covariates"],

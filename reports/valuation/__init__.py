@@ -29,5 +29,6 @@ PRESENTATION = Presentation(
         "fitted": "Valued states",
         "holdout": "Held-out states",
         "illogical_pairs": "Pairs of states in an illogical order",
+        "residuals": "",  # Single respondents' answers have no place in a report that is passed on.
     },
 )

@@ -5,7 +5,8 @@ from reports.kinds import Answer, Methods
 from reports.stored import Stored, evenly
 from reports.valuation.checks import METHODS
 from reports.valuation.figures import MAX_COUNTRIES, SURVEY, country_names, valued_states
-from reports.wording import counted, described, estimate, listed, number, part_shown
+from reports.wording import counted, described, interval, listed, number, part_shown
+from schemas.results import Row
 
 _HEADLINE_STATES = 8
 _PRIORS = {
@@ -21,11 +22,15 @@ _PRIORS = {
 }
 
 
+def _utility(row: Row) -> str:
+    return interval(row["mean"], row["lower"], row["upper"], decimals=3)
+
+
 def _utilities(stored: Stored, title: str, most: int) -> Grid:
     valued, countries = valued_states(stored), country_names(stored)[:MAX_COUNTRIES]
     states = dict.fromkeys(valued[at]["state"] for at in [*evenly(len(valued), most - 1), -1])
     found = {(row["country"], row["state"]): row for row in stored.rows("utilities")}
-    rows = [[state, *(estimate(found[each, state]) for each in countries)] for state in states]
+    rows = [[state, *(_utility(found[each, state]) for each in countries)] for state in states]
     note = "Means and 95% credible intervals." + part_shown(
         len(rows), len(valued), "states surveyed"
     )
@@ -37,7 +42,7 @@ def answer(stored: Stored) -> Answer:
     own = stored.rows("utilities", country=countries[0])
     state = min(own, key=lambda row: row["mean"])["state"]
     worst = [
-        estimate(row) + f" in {row['country']}" * bool(row["country"])
+        _utility(row) + f" in {row['country']}" * bool(row["country"])
         for row in stored.rows("utilities", state=state)
     ]
     valuations = sum(row["n"] for row in stored.rows("residual_histogram"))
