@@ -31,7 +31,7 @@ def speed():
     """CPU time of gateway and worker, against the mean of a fixed and a random-effects fit."""
     with warm_server() as server:
         for seed in range(4):
-            arms = simulate_trials(np.random.default_rng(seed), 0.4, 0.1, proxies=7)
+            arms = simulate_trials(np.random.default_rng(seed), 0.4, 0.1, proxies=5)
             spec = selection_spec(arms, seed=seed)
             spec["candidates"]["max_models"] = (
                 41  # One place is kept for a last fit that may not be due.

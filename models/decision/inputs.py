@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.control import ModelFailure
-from models.valuation.supply import mean_utilities
 from schemas.decision.plan import Column, Component, Contrast, Input, Slope, Utility
 from schemas.decision.sources import too_few_draws
 from schemas.distributions import TAILS, Distribution
@@ -79,6 +78,8 @@ class Inputs:
         return self._contrast(origin)
 
     def _utility(self, origin: Utility) -> Drawn:
+        from models.valuation.supply import mean_utilities  # It loads compiled code.
+
         key = (origin.source, origin.need)
         if key not in self._utilities:
             rng = stream(self.seed, "unvalued states", origin.source)
