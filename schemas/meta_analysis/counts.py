@@ -59,7 +59,11 @@ def _whole(columns: Columns, role: str, counts: Floats) -> Floats:
 
 def _read_ordered(options: MetaAnalysisOptions, columns: Columns, rows: Bools) -> Outcomes | None:
     categories, cumulative = options.categories or [], options.counts == "cumulative"
-    if not categories or not columns.require(*categories, *["n"] * cumulative):
+    if (
+        not categories
+        or not options.counts
+        or not columns.require(*categories, *["n"] * cumulative)
+    ):
         return None
     counts = np.column_stack(
         [_count(columns, name, rows, optional=cumulative) for name in categories]

@@ -1,18 +1,23 @@
-"""Reading covariates and classes, and settling what the spec leaves to the data."""
+"""Reading covariates, and settling what the spec leaves to the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from schemas.faults import Loc, shown
+from schemas.frame import Frame
 from schemas.meta_analysis.columns import Columns
 from schemas.meta_analysis.counts import read_patients
 from schemas.meta_analysis.network import Network
-from schemas.meta_analysis.options import BASELINE_RISK, SIZE_POWERS, Classes, Covariate
+from schemas.meta_analysis.options import BASELINE_RISK, SIZE_POWERS, Covariate
+from schemas.reading.labels import label_of
 from schemas.results import Bools, Floats
 
 MAX_CATEGORIES = 30
+LARGEST_VALUE = 1e15
+_FARTHEST_CENTRE = 1e4
+"""In SDs of the covariate. Beyond it, rounding hides which slopes the network identifies."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,30 @@ class Regressor:
 
 
 def as_category(value: float | str) -> str:
-    return value if isinstance(value, str) else f"{value:g}"
+    return label_of(value)
+
+
+def is_derived(covariate: Covariate) -> bool:
+    """From the outcomes or the sizes, rather than read from a column."""
+    return covariate.column == BASELINE_RISK or covariate.column in SIZE_POWERS
+
+
+def check_columns(covariates: Sequence[Covariate], frame: Frame) -> None:
+    for at, covariate in enumerate(covariates):
+        found = frame.find(covariate.column) is not None
+        if found and is_derived(covariate):
+            problem = (
+                "is worked out from the arms, but the table has a column of that name too. Rename "
+                "the column, and name whichever you mean."
+            )
+        elif not found and not is_derived(covariate):
+            problem = (
+                f"is not a column of the table, which has {frame.headers[:30]}, nor one of "
+                f"{[*SIZE_POWERS, BASELINE_RISK]}."
+            )
+        else:
+            continue
+        frame.faults.add(("covariates", at), f"The covariate {shown(covariate.column)} {problem}")
 
 
 class _Refused(Exception):
@@ -56,18 +84,22 @@ class _Refused(Exception):
 
 
 def read_covariate(
-    covariate: Covariate, loc: Loc, columns: Columns, network: Network, crude_baselines: Floats
+    covariate: Covariate,
+    loc: Loc,
+    columns: Columns,
+    network: Network,
+    crude_baselines: Floats,
+    class_of: Mapping[str, str],
 ) -> list[Regressor]:
-    """Empty after a fault."""
+    """Empty after a fault, here or in `check_columns`."""
     faults = columns.frame.faults
     earlier = len(faults.found)
     try:
         by_arm, categories = _values(covariate, columns, network, crude_baselines)
         if len(faults.found) > earlier:
             return []
-        return _regressors(
-            _settled(covariate, by_arm, categories, network), by_arm, categories, columns, network
-        )
+        settled = _settled(covariate, by_arm, categories, network, class_of)
+        return _regressors(settled, by_arm, categories, columns, network)
     except _Refused as refusal:
         if refusal.args:
             faults.add(loc, f"The covariate {shown(covariate.column)} {refusal}")
@@ -85,8 +117,7 @@ def _values(
 ) -> tuple[Floats, tuple[str, ...]]:
     """Each arm's number, or its category's place in the categories; NaN where empty."""
     frame, real = columns.frame, network.rows >= 0
-    derived = covariate.column == BASELINE_RISK or covariate.column in SIZE_POWERS
-    if derived and (covariate.type == "categorical" or covariate.level == "arm"):
+    if is_derived(covariate) and (covariate.type == "categorical" or covariate.level == "arm"):
         raise _Refused("is numeric and study-level.")
     if covariate.column == BASELINE_RISK:
         if _applies(covariate, network)[0]:
@@ -107,10 +138,10 @@ def _values(
 
     header = frame.find(covariate.column)
     if header is None:
-        raise _Refused(f"is not a column of the table, which has {frame.headers[:30]}.")
+        raise _Refused
     if covariate.type == "numeric" or (covariate.type is None and frame.holds_numbers(header)):
         return np.where(real, frame.numbers(header, optional=True)[network.rows], np.nan), ()
-    labels = np.where(real, np.array(frame.labels(header, optional=True))[network.rows], "")
+    labels = np.where(real, np.array(columns.labels(header, optional=True))[network.rows], "")
     names, counts = np.unique(labels[labels != ""], return_counts=True)
     if len(names) > MAX_CATEGORIES:
         raise _Refused(f"has {len(names):,} categories; the limit is {MAX_CATEGORIES}.")
@@ -127,7 +158,11 @@ def _values(
 
 
 def _settled(
-    covariate: Covariate, values: Floats, categories: tuple[str, ...], network: Network
+    covariate: Covariate,
+    values: Floats,
+    categories: tuple[str, ...],
+    network: Network,
+    class_of: Mapping[str, str],
 ) -> Covariate:
     varies = np.fmax.reduceat(values, network.first_arms) > np.fmin.reduceat(
         values, network.first_arms
@@ -145,6 +180,14 @@ def _settled(
     if level == "arm" and covariate.treatments is None:
         nonzero = np.nan_to_num(values + bool(categories)) != 0
         applies = np.bincount(network.treatment, nonzero) > 0
+        # One slope on every treatment would cancel out of all effects, and so modify none.
+        applies[0] &= not applies.all()
+    if covariate.interaction == "class" and covariate.treatments is None and not applies[0]:
+        # A class has one slope, and the reference's is 0.
+        own = class_of.get(network.treatments[0])
+        applies &= [own is None or class_of.get(name) != own for name in network.treatments]
+        if own is not None and not applies.any():
+            raise _Refused("has nothing to modify outside the reference's class, whose slope is 0.")
     if isinstance(covariate.centre, str) and not categories:
         raise _Refused("is numeric, so its centre must be a number.")
     if not applies.any():
@@ -178,19 +221,23 @@ def _regressors(
         columns.frame.fault(
             np.isin(np.arange(len(columns.frame)), network.rows[empty]),
             columns.frame.find(covariate.column),
-            f"{covariate.column} is empty. Fill it in, or list the study in exclude_studies.",
+            f"{covariate.column} is empty or NA. Fill it in, or list the study in exclude_studies.",
         )
         raise _Refused
     values = np.nan_to_num(values)
-    if np.abs(values).max() > 1e15:
-        raise _Refused("has values beyond the limit of 1e15. Use a larger unit.")
+    if np.abs(values).max() > LARGEST_VALUE:
+        raise _Refused(f"has values beyond the limit of {LARGEST_VALUE:g}. Use a larger unit.")
 
     def regressor(category: str | None, column: Floats, centre: float | None) -> Regressor:
-        if np.ptp(column[counted]) == 0:
+        mean, spread = float(column[counted].mean()), float(column[counted].std())
+        if np.ptp(column[counted]) <= 1e-13 * abs(mean):  # All but for rounding.
             raise _Refused("has one value throughout, so the network cannot identify it.")
-        spread = column[counted].std()
-        centre = float(column[counted].mean()) if centre is None else centre
-        return Regressor(covariate, categories, category, column, applies, centre, float(spread))
+        if spread < 1 / LARGEST_VALUE:
+            raise _Refused(f"varies by under {1 / LARGEST_VALUE:g}. Use a smaller unit.")
+        centre = mean if centre is None else centre
+        if abs(centre - mean) > _FARTHEST_CENTRE * spread:
+            raise _Refused(f"has a centre too far from its values, whose mean is {mean:g}.")
+        return Regressor(covariate, categories, category, column, applies, centre, spread)
 
     if not categories:
         return [
@@ -202,34 +249,3 @@ def _regressors(
     return [
         regressor(name, 1.0 * (values == at), centre) for at, name in enumerate(categories) if at
     ]
-
-
-def read_classes(classes: Classes, columns: Columns, network: Network) -> dict[str, str]:
-    """The class of each treatment that has one."""
-    frame, faults = columns.frame, columns.frame.faults
-    pairs: set[tuple[str, str]] = set()
-    if (classes.column is None) == (classes.members is None):
-        faults.add(("classes",), "Give either column or members.")
-    elif classes.members is not None:
-        pairs = {(name, group) for group, names in classes.members.items() for name in names}
-    elif (header := frame.find(str(classes.column))) is None:
-        faults.add(("classes", "column"), f"There is no column {shown(classes.column)}.")
-    else:
-        labels = frame.labels(header, optional=True)
-        arms = zip(network.treatment.tolist(), network.rows.tolist(), strict=True)
-        pairs = {
-            (network.treatments[t], labels[row]) for t, row in arms if row >= 0 and labels[row]
-        }
-    class_of: dict[str, str] = {}
-    for name, group in sorted(pairs):
-        if name not in network.treatments:
-            faults.add(("classes", "members", group), f"There is no treatment {shown(name)}.")
-        elif class_of.setdefault(name, group) != group:
-            both = f"{shown(class_of[name])} and {shown(group)}"
-            faults.add(("classes",), f"{shown(name)} is in two classes, {both}.")
-    if isinstance(classes.sd, list):
-        listed = [name for sharing in classes.sd for name in sharing]
-        for name in dict.fromkeys(listed):
-            if name not in class_of.values() or listed.count(name) > 1:
-                faults.add(("classes", "sd"), f"{shown(name)} must be a class, and listed once.")
-    return class_of

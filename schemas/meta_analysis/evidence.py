@@ -1,13 +1,13 @@
 """A network with its model's terms, and which of its effects can be relied on."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from schemas.faults import shown
-from schemas.meta_analysis.covariates import Regressor, as_category
+from schemas.meta_analysis.covariates import LARGEST_VALUE, Regressor, as_category
 from schemas.meta_analysis.freedom import Freedom, freedom_of, ties
 from schemas.meta_analysis.network import ZERO, Network
 from schemas.meta_analysis.options import MetaAnalysisOptions
@@ -100,9 +100,8 @@ class Evidence:
         apart: Bools = freedom.frees(effects[:, None] - effects)
         arms = np.bincount(network.treatment, ~freedom.arms)
         main = int(np.lexsort((-(~apart @ arms), apart.sum(axis=1)))[0])
-        return [network.treatments[t] for t in np.flatnonzero(apart[main])], network.treatments[
-            main
-        ]
+        names = network.treatments
+        return [names[t] for t in np.flatnonzero(apart[main])], names[main]
 
     def setting_faults(self, at: At) -> list[str]:
         """What is wrong with these covariate values, which must name every covariate."""
@@ -117,31 +116,35 @@ class Evidence:
                 problems.append(f"{shown(name)} must be one of {list(regressor.categories)}.")
             elif not regressor.categories and isinstance(at[name], str):
                 problems.append(f"{shown(name)} must be a number.")
+            elif not regressor.categories and abs(float(at[name])) > LARGEST_VALUE:
+                problems.append(f"{shown(name)} is beyond the limit of {LARGEST_VALUE:g}.")
         return problems
+
+    @cached_property
+    def _ranges(self) -> list[tuple[float, float]]:
+        seen = (each.values[each.applies[self.network.treatment]] for each in self.regressors)
+        return [(values.min(), values.max()) for values in seen]
 
     def beyond_data(self, at: At) -> list[str]:
         """A sentence for each of these valid covariate values that no study comes up to."""
         sentences = []
-        for regressor in self.regressors:
-            seen = regressor.values[regressor.applies[self.network.treatment]]
-            if not seen.min() <= (value := regressor.value_at(at)) <= seen.max():
+        for regressor, (least, most) in zip(self.regressors, self._ranges, strict=True):
+            if not least <= (value := regressor.value_at(at)) <= most:
                 sentences.append(
                     f"{regressor.name} = {value:g} lies beyond the data, which run from "
-                    f"{seen.min():g} to {seen.max():g}, so the effects there are extrapolated."
+                    f"{least:g} to {most:g}, so the effects there are extrapolated."
                 )
         return sentences
 
-    def splittable(self) -> list[tuple[int, int]]:
+    def splittable(self) -> Iterator[tuple[int, int]]:
         """Compared pairs that the other studies also connect (van Valkenhoef et al. 2016)."""
         network = self.network
         order = [network.treatments.index(name) for name in self.options.treatment_order or ()]
-        pairs = []
         for at, versus in enumerate(order):
             for treatment in order[at + 1 :]:
                 direct = network.holds[:, versus] & network.holds[:, treatment]
                 if direct.any() and len(set(network.parts(~direct)[[versus, treatment]])) == 1:
-                    pairs.append((versus, treatment))
-        return pairs
+                    yield versus, treatment
 
     def with_split(self, pair: tuple[int, int]) -> "Evidence":
         return replace(self, split=pair)

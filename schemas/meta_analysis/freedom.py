@@ -66,7 +66,7 @@ def within_studies(network: Network, x: Floats, held: Bools) -> Floats:
 
 def _null_space(network: Network, x: Floats, held: Bools, tied: Floats) -> Floats:
     rows = np.vstack([within_studies(network, x, held)[held], tied, np.zeros((x.shape[1],) * 2)])
-    _, sizes, axes = np.linalg.svd(rows, full_matrices=False)
+    _, sizes, axes = np.linalg.svd(np.linalg.qr(rows, mode="r"))
     return axes[sizes < _TOLERANCE].T
 
 

@@ -107,7 +107,7 @@ def model_warnings(evidence: Evidence) -> list[Notice]:
     warnings += [
         Notice(code="extrapolation", message=sentence) for sentence in dict.fromkeys(beyond)
     ]
-    if options.consistency == "node_split" and not evidence.splittable():
+    if options.consistency == "node_split" and not any(evidence.splittable()):
         message = (
             "No comparison has both direct evidence and independent indirect evidence, as the "
             "network has no loop of separate studies. So there is nothing to split."

@@ -11,6 +11,8 @@ from schemas.results import Bools, Floats, Ints
 
 _WIDTH_OF_95 = 2 * 1.959963984540054
 _RANGE = 1e15
+_NEAREST_END = 0.2
+"""As a share of an interval. Rounding and exact limits seldom put an estimate nearer; slips do."""
 
 
 def read_means(columns: Columns, rows: Bools, study: Ints, *, standardise: bool) -> Outcomes | None:
@@ -23,7 +25,7 @@ def read_means(columns: Columns, rows: Bools, study: Ints, *, standardise: bool)
     if from_sd.any() and not columns.require("n"):
         return None
     n, sd = read_patients(columns, from_sd), _positive(columns, "sd", from_sd)
-    with np.errstate(invalid="ignore", divide="ignore"):
+    with np.errstate(all="ignore"):  # A faulty n is reported, not used.
         se = np.where(from_sd, sd / np.sqrt(n), _positive(columns, "se", rows & ~from_sd))
         if standardise:
             columns.fault(n < 2, "n", "must be at least 2 for an SD.")
@@ -117,11 +119,19 @@ def _from_intervals(columns: Columns, rows: Bools, as_ratio: Bools) -> tuple[Flo
     columns.fault(as_ratio & (lower <= 0), "lower", "must be above 0 for a ratio.")
     outside = (estimate < lower) | (estimate > upper) | (lower >= upper)
     columns.fault(outside, None, "The estimate must lie inside its interval, lower to upper.")
-    with np.errstate(invalid="ignore", divide="ignore"):
-        estimate, lower, upper = (
-            np.where(as_ratio, np.log(x), x) for x in (estimate, lower, upper)
-        )
-        return estimate, (upper - lower) / _WIDTH_OF_95
+    unusable = outside | (as_ratio & (lower <= 0))
+    estimate, lower, upper = (np.where(unusable, np.nan, x) for x in (estimate, lower, upper))
+    for values in (estimate, lower, upper):
+        values[as_ratio] = np.log(values[as_ratio])
+    width = upper - lower
+    columns.fault(width < 1 / _RANGE, None, "The interval is too narrow. Use a smaller unit.")
+    columns.fault(
+        np.minimum(estimate - lower, upper - estimate) < _NEAREST_END * width,
+        None,
+        "The estimate is far from the middle of its interval (for a ratio, on the log scale), so "
+        "the interval gives no standard error. Check the three numbers, or give diff and se.",
+    )
+    return estimate, width / _WIDTH_OF_95
 
 
 def _bounded(columns: Columns, role: str, values: Floats) -> Floats:

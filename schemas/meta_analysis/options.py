@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from schemas.base import Spec, Strict
 from schemas.meta_analysis.turner import TurnerPrior
@@ -12,6 +12,8 @@ from schemas.tables import Table
 
 Label = Annotated[str, AfterValidator(clean_label)]
 """Compared with labels in the data, so cleaned as they are."""
+Name = Annotated[Label, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+"""Of a treatment or a study, which a table may give as a whole number."""
 Likelihood = Literal["binomial", "poisson", "normal", "ordered"]
 Link = Literal["logit", "probit", "cloglog", "log", "identity"]
 Measure = Literal[
@@ -64,7 +66,7 @@ class Covariate(Strict):
     level: Literal["study", "arm"] | None = None
     centre: float | Label | None = None
     """Where `effects` are given: a raw value, or a category. By default the mean over studies."""
-    treatments: list[Label] | None = Field(None, min_length=1)
+    treatments: list[Name] | None = Field(None, min_length=1)
     """Those whose effects it modifies: by default all but the reference, or all with a dose."""
     size: Literal["total", "active"] = "total"
     """What N counts: the study's patients, or the mean of its arms in `treatments`."""
@@ -76,7 +78,7 @@ class Covariate(Strict):
 class Classes(Strict):
     column: str | None = None
     """The header of each arm's class; or give `members`."""
-    members: dict[Label, list[Label]] | None = None
+    members: dict[Label, list[Name]] | None = None
     effects: Literal["exchangeable", "independent"] = "exchangeable"
     """`independent` leaves effects alone, for classes that only share slopes."""
     sd: Literal["common", "separate"] | list[list[Label]] = "common"
@@ -109,13 +111,13 @@ class MetaAnalysisOptions(Spec):
     """`baseline` pools the reference's own arms instead of comparing treatments."""
     effects: Literal["fixed", "random"] = "random"
     baselines: Literal["independent", "exchangeable"] | None = None
-    reference: Label | None = None
+    reference: Name | None = None
     """By default the treatment with most arms."""
     better: Literal["higher", "lower"] | None = None
     """Whether higher or lower outcomes are good. Ranks come only with it."""
     priors: Priors = Priors()
-    exclude_studies: list[Label] = []
-    groups: dict[Label, list[Label]] = {}
+    exclude_studies: list[Name] = []
+    groups: dict[Label, list[Name]] = {}
     """Treatments to analyse as one, under the group's name."""
     classes: Classes | None = None
     covariates: list[Covariate] = Field([], max_length=MAX_COVARIATES)
@@ -123,7 +125,7 @@ class MetaAnalysisOptions(Spec):
     """Covariate values at which to predict the effects."""
     absolute: Absolute | None = None
     consistency: Literal["assume", "ume", "node_split"] = "assume"
-    treatment_order: list[Label] | None = None
+    treatment_order: list[Name] | None = None
     """Inconsistency models compare a multi-arm study's arms with the earliest in this order."""
     multi_arm_correction: bool = True
     """False leaves unrelated mean effects uncorrelated within a study, as TSD 4's code does."""

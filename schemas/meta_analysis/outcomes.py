@@ -1,6 +1,6 @@
 """What each arm observed, whatever the likelihood."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -39,15 +39,11 @@ class Outcomes:
     def take(self, arms: Ints) -> Self:
         """These arms in this order; -1 gives one that observed nothing."""
         blank = self.blank(1, self.at_least.shape[1])
-        return replace(
-            self,
-            **{
-                field.name: np.concatenate([getattr(self, field.name), getattr(blank, field.name)])[
-                    arms
-                ]
-                for field in fields(self)
-            },
+        padded = (
+            np.concatenate([getattr(self, field.name), getattr(blank, field.name)])
+            for field in fields(self)
         )
+        return type(self)(*(column[arms] for column in padded))
 
     @property
     def counted(self) -> Bools:

@@ -1,6 +1,5 @@
 """Default priors: the NICE TSDs' on a standard scale, in the data's own units on any other."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from schemas.faults import Faults, Loc
 from schemas.meta_analysis.covariates import Regressor
 from schemas.meta_analysis.network import ZERO, Network
-from schemas.meta_analysis.options import MetaAnalysisOptions, NormalPrior, Priors
+from schemas.meta_analysis.options import Covariate, MetaAnalysisOptions, NormalPrior, Priors
 from schemas.meta_analysis.turner import CITATION, TurnerPrior
 from schemas.spread_priors import HalfNormalSpread, UniformSpread
 
@@ -71,9 +70,8 @@ def resolved_priors(
 
 def with_slope_priors(
     regressor: Regressor, priors: Priors, unit: float, loc: Loc, faults: Faults
-) -> Regressor:
+) -> Covariate:
     covariate = regressor.covariate
-    # Every category of one covariate gets the same prior.
     per = unit if regressor.categories else unit / regressor.spread
     default = _vague(per)
     if regressor.is_baseline_risk:
@@ -84,7 +82,7 @@ def with_slope_priors(
         update["sd_prior"] = covariate.sd_prior or _flat(per)
     elif covariate.sd_prior is not None:
         faults.add((*loc, "sd_prior"), "This prior is for an exchangeable interaction.")
-    return replace(regressor, covariate=covariate.model_copy(update=update))
+    return covariate.model_copy(update=update)
 
 
 def _check_width(prior: Any, unit: float, loc: Loc, faults: Faults) -> None:

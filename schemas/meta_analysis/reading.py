@@ -11,8 +11,8 @@ from schemas.meta_analysis.counts import read_counts, unplaced_cutpoints
 from schemas.meta_analysis.measurements import read_contrasts, read_means
 from schemas.meta_analysis.network import ZERO, Network
 from schemas.meta_analysis.options import MetaAnalysisOptions
-from schemas.meta_analysis.outcomes import Outcomes
-from schemas.results import Floats, Ints
+from schemas.meta_analysis.outcomes import RATIOS, Outcomes
+from schemas.results import Bools, Floats, Ints
 
 MAX_ARMS = 10_000
 MAX_ARMS_IN_A_STUDY = 50
@@ -27,29 +27,33 @@ def read_network(options: MetaAnalysisOptions, columns: Columns) -> Network | No
         return None
     earlier_faults = len(frame.faults.found)
     if not columns.require("study", "treatment"):
-        _read_outcomes(options, columns, [""] * len(frame))
+        if not _contrasted(options, columns, [""] * len(frame)).any():  # They need their studies.
+            _read_outcomes(options, columns, [""] * len(frame))
         return None
     studies, given = (_labels(columns, role) for role in ("study", "treatment"))
     _exclude(options, columns, studies)
     treatments, reference = _grouped(options, columns, given)
-    if options.synthesis == "baseline":
-        columns.used &= np.array(treatments) == reference
-    else:
+    if options.synthesis == "effects":
         _check_studies(columns, studies)
+    elif reference is None:  # `check_combinations` asks for it.
+        return None
+    elif reference in treatments:
+        has_arm = _in_arms(options, columns) | ~_contrasted(options, columns, studies)
+        columns.used &= has_arm & (np.array(treatments) == reference)
+        if not columns.used.any():
+            frame.faults.add(
+                frame.loc, f"No study gives an arm's own outcome on {shown(reference)}."
+            )
+            return None
     outcomes = _read_outcomes(options, columns, studies)
     rows = np.flatnonzero(columns.used)
-    network = None
-    if _usable(
-        options,
-        columns,
-        [studies[row] for row in rows],
-        [treatments[row] for row in rows],
-        reference,
-    ):
-        blank = Outcomes.blank(len(frame))
-        network = _sorted(studies, treatments, reference, outcomes or blank, rows)
+    studies, treatments = [studies[row] for row in rows], [treatments[row] for row in rows]
+    if not _usable(options, columns, studies, treatments, reference):
+        return None
+    network = _sorted(studies, treatments, reference, outcomes or Outcomes.blank(len(frame)), rows)
+    if options.synthesis == "effects":
         _check_connected(columns, network)
-    if network is None or outcomes is None or len(frame.faults.found) > earlier_faults:
+    if outcomes is None or len(frame.faults.found) > earlier_faults:
         return None
     _check_informative(options, columns, network.outcomes)
     if options.synthesis == "baseline":
@@ -59,7 +63,7 @@ def read_network(options: MetaAnalysisOptions, columns: Columns) -> Network | No
 
 def _labels(columns: Columns, role: str) -> list[str]:
     """Labels that differ only by case or spacing are more likely a slip than two things."""
-    labels = columns.frame.labels(columns.header(role))
+    labels = columns.labels(columns.header(role))
     first_spelling: dict[str, str] = {}
     for label in dict.fromkeys(labels):
         other = first_spelling.setdefault(" ".join(label.casefold().split()), label)
@@ -85,7 +89,7 @@ def _grouped(
     options: MetaAnalysisOptions, columns: Columns, given: list[str]
 ) -> tuple[list[str], str | None]:
     """Each row's treatment, and the reference, under their groups' names."""
-    known = set(given)
+    known, grouped = set(given), {name for each in options.groups.values() for name in each}
     group_of: dict[str, str] = {}
     for group, members in options.groups.items():
         problems = [
@@ -94,7 +98,7 @@ def _grouped(
         problems += [f"{shown(name)} is in two groups." for name in members if name in group_of]
         if not group or not members:
             problems.append("A group needs a name and at least one treatment.")
-        elif group in known and not any(group in each for each in options.groups.values()):
+        elif group in known and group not in grouped:
             problems.append(f"{shown(group)} also names a treatment that is not in the group.")
         for problem in problems:
             columns.frame.faults.add(("groups", group), problem)
@@ -120,19 +124,36 @@ def _check_studies(columns: Columns, studies: list[str]) -> None:
         columns.fault(np.arange(len(studies)) == arms[0], "study", f"{shown(study)} {problem}")
 
 
+def _in_arms(options: MetaAnalysisOptions, columns: Columns) -> Bools:
+    return columns.given("mean" if options.likelihood == "normal" else "events")
+
+
+def _contrasted(options: MetaAnalysisOptions, columns: Columns, studies: list[str]) -> Bools:
+    """The rows of the studies that give a contrast in place of some arm's own outcome."""
+    if options.likelihood == "ordered":
+        return np.zeros(len(studies), bool)
+    study = np.unique(studies, return_inverse=True)[1]
+    contrast = (columns.given("diff") | columns.given("ratio")) & ~_in_arms(options, columns)
+    return columns.used & (np.bincount(study, contrast) > 0)[study]
+
+
 def _read_outcomes(
     options: MetaAnalysisOptions, columns: Columns, studies: list[str]
 ) -> Outcomes | None:
     """A study gives either arms or contrasts, and a table may hold both kinds of study."""
     study = np.unique(studies, return_inverse=True)[1]
-    in_arms = columns.given("mean" if options.likelihood == "normal" else "events")
-    has_contrast = columns.given("diff") | columns.given("ratio")
-    if options.likelihood == "ordered" or options.synthesis == "baseline":
-        has_contrast[:] = False
-    contrasted = columns.used & (np.bincount(study, has_contrast & ~in_arms) > 0)[study]
-    columns.fault(contrasted & in_arms, None, "A study gives either arms or contrasts, not both.")
+    contrasted = _contrasted(options, columns, studies)
     arms = columns.used & ~contrasted
-    parts = [read_contrasts(columns, contrasted, study, studies)] if contrasted.any() else []
+    parts = []
+    if contrasted.any():
+        both = contrasted & _in_arms(options, columns)
+        columns.fault(both, None, "A study gives either arms or contrasts, not both.")
+        if options.measure not in RATIOS and (columns.given("ratio") & contrasted).any():
+            fix = f"Say which kind: one of {list(RATIOS)}."
+            if options.likelihood != "normal":
+                fix = "An effect on the probit link is not one."
+            columns.frame.faults.add(("measure",), f"The table has ratios. {fix}")
+        parts.append(read_contrasts(columns, contrasted, study, studies))
     if options.likelihood != "normal" and arms.any():
         parts.append(read_counts(options, columns, arms))
     elif arms.any():
@@ -186,7 +207,6 @@ def _sorted(
         code = {name: position for position, name in enumerate(names)}
         return np.array([code[label] for label in labels])
 
-    studies, treatments = [studies[row] for row in rows], [treatments[row] for row in rows]
     outcomes = outcomes.take(rows)
     reference = reference or by_evidence(treatments, outcomes.n)[0]
     study_names = tuple(sorted(set(studies)))

@@ -8,7 +8,6 @@ from schemas.faults import Faults
 from schemas.meta_analysis.columns import Columns
 from schemas.meta_analysis.network import ZERO, Network
 from schemas.meta_analysis.options import Link, Measure, MetaAnalysisOptions
-from schemas.meta_analysis.outcomes import RATIOS
 from schemas.results import Floats
 
 LINKS: dict[str, dict[Link, Measure]] = {
@@ -27,11 +26,20 @@ def with_scale[S: MetaAnalysisOptions](options: S, columns: Columns | None, faul
         faults.add(("link",), f"The {options.likelihood} likelihood takes a link of {list(links)}.")
         link = next(iter(links))
     measure = options.measure or links[link]
+    unsaid = options.likelihood == "binomial" and not options.link and not options.measure
     if options.likelihood != "normal" and measure != links[link]:
         faults.add(("measure",), f"On the {link} link an effect is the {links[link]}.")
-    elif columns is not None and measure not in RATIOS and columns.given("ratio").any():
-        faults.add(("measure",), f"The table has ratios. Say which kind: one of {list(RATIOS)}.")
+    elif unsaid and columns is not None and _has_only_contrasts(columns):
+        faults.add(
+            ("likelihood",),
+            'The table has contrasts and no events. Set "likelihood" to "normal" and, unless they '
+            'are mean differences, say what they are in "measure".',
+        )
     return options.model_copy(update={"link": link, "measure": measure})
+
+
+def _has_only_contrasts(columns: Columns) -> bool:
+    return not columns.has("events") and (columns.has("diff") or columns.has("ratio"))
 
 
 def link_of(link: str, value: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The `meta_analysis` job: reading its table, and resolving its spec against the data."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -8,17 +9,18 @@ import numpy as np
 from schemas.base import Checked, FindJob
 from schemas.faults import Faults, InvalidSpec
 from schemas.frame import read_table
+from schemas.meta_analysis.classes import read_classes
 from schemas.meta_analysis.columns import Columns
 from schemas.meta_analysis.combinations import check_combinations
-from schemas.meta_analysis.covariates import Regressor, read_classes, read_covariate
+from schemas.meta_analysis.covariates import Regressor, check_columns, read_covariate
 from schemas.meta_analysis.evidence import Evidence
 from schemas.meta_analysis.identification import check_model, model_warnings
 from schemas.meta_analysis.network import Network
-from schemas.meta_analysis.options import BASELINE_RISK, MetaAnalysisOptions, Priors
+from schemas.meta_analysis.options import BASELINE_RISK, Covariate, MetaAnalysisOptions, Priors
 from schemas.meta_analysis.priors import priors_shown, resolved_priors, with_slope_priors
 from schemas.meta_analysis.reading import by_evidence, read_network
 from schemas.meta_analysis.scale import crude_predictors_of_arms, unit_of, with_scale
-from schemas.meta_analysis.terms import MAX_COEFFICIENTS, pooled_classes
+from schemas.meta_analysis.terms import MAX_COEFFICIENTS, TooManyCoefficients, pooled_classes
 from schemas.reading.wide import as_arms
 
 
@@ -36,13 +38,15 @@ class MetaAnalysisSpec(MetaAnalysisOptions):
         columns = None if frame is None else Columns(frame, headers)
         spec = with_scale(self, columns, faults)
         check_combinations(spec, faults)
+        if frame is not None:
+            check_columns(spec.covariates, frame)
         network = None if columns is None else read_network(spec, columns)
         if columns is None or network is None or not columns.frame.intact:
             raise InvalidSpec(faults.found)
 
         evidence = _evidence(spec, columns, network, faults)
         check_model(evidence, faults)
-        _check_absolute(evidence, faults)
+        _check_absolute(evidence, columns, faults)
         faults.raise_if_any()
         assert isinstance(evidence.options, MetaAnalysisSpec)
         read, warnings = _read(evidence), model_warnings(evidence)
@@ -77,22 +81,28 @@ def _evidence(
     regressors: list[Regressor] = []
     for at, covariate in enumerate(spec.covariates):
         loc = ("covariates", at)
-        read = read_covariate(covariate, loc, columns, network, crude)
-        regressors += [with_slope_priors(each, priors, unit, loc, faults) for each in read]
+        read = read_covariate(covariate, loc, columns, network, crude, class_of)
+        if read:  # The categories of one covariate share their priors.
+            covariate = with_slope_priors(read[0], priors, unit, loc, faults)
+            regressors += [replace(each, covariate=covariate) for each in read]
+        if len(regressors) > MAX_COEFFICIENTS:
+            break
     faults.raise_if_any()
 
     covariates = list({each.covariate.column: _centred(each) for each in regressors}.values())
     spec = spec.model_copy(update={"priors": priors, "covariates": covariates})
     evidence = Evidence(spec, network, unit, tuple(regressors), class_of)
-    if (count := len(evidence.builder())) > MAX_COEFFICIENTS:
+    try:
+        evidence.builder()
+    except TooManyCoefficients:
         faults.add(
-            (), f"The model has {count:,} effects and slopes; the limit is {MAX_COEFFICIENTS}."
+            (), f"The model has too many effects and slopes; the limit is {MAX_COEFFICIENTS}."
         )
         faults.raise_if_any()
     return evidence
 
 
-def _centred(regressor: Regressor) -> Any:
+def _centred(regressor: Regressor) -> Covariate:
     """A categorical covariate's default centre, its categories' shares, is no single value."""
     if regressor.categories:
         return regressor.covariate
@@ -113,7 +123,7 @@ def _baselines(spec: MetaAnalysisSpec, network: Network, faults: Faults) -> str:
     if (regressed or spec.baselines == "exchangeable") and network.outcomes.relative.any():
         faults.add(
             ("covariates",) if regressed else ("baselines",),
-            "Contrasts carry no baseline: give arms.",
+            "Contrasts and standardised differences carry no baseline.",
         )
     if not regressed:
         return spec.baselines or "independent"
@@ -140,11 +150,19 @@ def _treatment_order(spec: MetaAnalysisSpec, network: Network, faults: Faults) -
     return list(dict.fromkeys([*given, network.treatments[0], *rest]))
 
 
-def _check_absolute(evidence: Evidence, faults: Faults) -> None:
+def _check_absolute(evidence: Evidence, columns: Columns, faults: Faults) -> None:
     spec = evidence.options
     assert isinstance(spec, MetaAnalysisSpec)
-    baseline = None if spec.absolute is None else spec.absolute.baseline
+    if spec.absolute is None:
+        return
+    baseline = spec.absolute.baseline
     if isinstance(baseline, str):
+        if spec.absolute.time != 1 and spec.link == "cloglog" and not columns.has("time"):
+            faults.add(
+                ("absolute", "time"),
+                "The table has no column of follow-up times, so the studies' risks cannot be "
+                "carried to another time. Add one, or set this to 1 for their own follow-up.",
+            )
         try:
             spec.of_baselines().check(lambda _: None)
         except InvalidSpec as error:

@@ -16,6 +16,10 @@ MAX_COEFFICIENTS = 400
 INCONSISTENCY, BASELINE_MEAN, BASELINE_SD = "inconsistency", "baseline_mean", "baseline_sd"
 
 
+class TooManyCoefficients(Exception):
+    """Raised on passing the limit, as the cost of the rest grows with their square."""
+
+
 @dataclass(frozen=True)
 class Scale:
     """An SD other than tau, which scales some of the prior's independent parts."""
@@ -89,6 +93,8 @@ class TermBuilder:
         return len(self._scaled_by) - 1
 
     def _add(self, name: str, unit: float, mean: float, parts: dict[int, float]) -> int:
+        if len(self) == MAX_COEFFICIENTS:
+            raise TooManyCoefficients
         self._coefficients.append(_Coefficient(name, unit, mean, parts))
         return len(self._coefficients) - 1
 
@@ -210,12 +216,12 @@ class TermBuilder:
         predictors = effects[network.treatment]
         per_baseline = np.zeros_like(predictors)
         for (regressor, _), slope in zip(self._slopes, slopes, strict=True):
+            own = slope.any(axis=0)
+            of_arms = slope[:, own][network.treatment]
             if regressor.is_baseline_risk:
-                per_baseline += slope[network.treatment]
+                per_baseline[:, own] = of_arms
             else:
-                predictors += (
-                    slope[network.treatment] * (regressor.values - regressor.centre)[:, None]
-                )
+                predictors[:, own] = of_arms * (regressor.values - regressor.centre)[:, None]
         for at, arms in self._arms.items():
             predictors[arms, at] = 1
         root = np.zeros((count, count))
