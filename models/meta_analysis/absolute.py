@@ -9,6 +9,7 @@ from models.meta_analysis import links
 from models.meta_analysis.effects import comparisons, sums_of
 from models.meta_analysis.fit import Fit
 from models.meta_analysis.likelihood import NUMPY
+from models.meta_analysis.prior_influence import decided_by_prior, prior_warnings
 from models.meta_analysis.refits import Refits
 from schemas.meta_analysis.counts import cutpoint_names
 from schemas.meta_analysis.options import Absolute, NormalPrior
@@ -78,7 +79,9 @@ def _baseline(fit: Fit, wanted: Absolute, refits: Refits) -> Floats:
     baselines = (
         spec.of_baselines().model_copy(update={"sampling": sampling}).check(lambda _: None).data
     )
-    pooled = refits.fit("Pooling the reference's arms", baselines, sums_of(comparisons(baselines)))
+    purpose = "Pooling the reference's arms"
+    pooled = refits.fit(purpose, baselines, sums_of(comparisons(baselines)))
+    refits.warn(purpose, prior_warnings(decided_by_prior(pooled)))
     return rng.permutation(_pooled(pooled, given, rng))[:count]
 
 

@@ -9,6 +9,7 @@ from models.meta_analysis.effects import comparison_rows, comparisons, sums_of
 from models.meta_analysis.fit import Fit, fit
 from schemas.faults import InvalidSpec
 from schemas.meta_analysis.evidence import Evidence
+from schemas.meta_analysis.omission import without_study
 from schemas.meta_analysis.terms import INCONSISTENCY
 from schemas.results import Floats, Notice, Row
 
@@ -27,11 +28,13 @@ class Refits:
         except ModelFailure as failure:
             raise ModelFailure(failure.code, f"{purpose}: {failure}") from None
         self.converged &= refit.posterior.converged
-        self.warnings += [
-            Notice(code=each.code, message=f"{purpose}: {each.message}")
-            for each in sampling_warnings(refit.posterior)
-        ]
+        self.warn(purpose, sampling_warnings(refit.posterior))
         return refit
+
+    def warn(self, purpose: str, warnings: list[Notice]) -> None:
+        self.warnings += [
+            Notice(code=each.code, message=f"{purpose}: {each.message}") for each in warnings
+        ]
 
     def node_splits(self, whole: Fit) -> list[Row]:
         """Direct against indirect evidence, one comparison at a time (Dias et al. 2010)."""
@@ -60,10 +63,9 @@ class Refits:
 
     def leave_one_out(self, evidence: Evidence) -> list[Row]:
         rows = []
-        studies = evidence.network.studies
-        for study in studies:
+        for study in evidence.network.studies:
             try:
-                rest = evidence.restricted(set(studies) - {study}).check(lambda _: None).data
+                rest = without_study(evidence, study)
             except InvalidSpec as refusal:
                 message = f"The model cannot be fitted without {study!r}. {refusal}"
                 self.warnings.append(Notice(code="study_is_essential", message=message))
