@@ -42,7 +42,8 @@ def test_inverse_variance_pooling_and_its_deviance():
     assert_normal(contrast(result, "B", "A"), mean, variance**0.5)
     q = (((np.array(DIFFS) - mean) / SES) ** 2).sum()
     expected = {"data_points": 6, "resdev": q + 1, "pd": 1, "dic": q + 2}
-    assert result.tables["fit"][0] == pytest.approx(expected, abs=0.2)
+    (found,) = result.tables["fit"]
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.2)
     assert [row["leverage"] for row in result.tables["deviance"]] == pytest.approx(
         variance / np.square(SES), rel=0.1
     )
