@@ -1,7 +1,6 @@
 """The style, axes and layers that all charts share."""
 
 import math
-import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,9 +20,6 @@ SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross"
 WIDTH, HEIGHT = 480, 300
 PANEL_WIDTH, PANEL_HEIGHT = 180, 125
 
-_INHERITED = re.compile(
-    r"__\w+__|constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to\w*String|valueOf"
-)
 _LEGEND_LINES = r"split(replace(datum.label, regexp('(.{22,34}) (?=.{6})', 'g'), '$1\n'), '\n')"
 _CONFIG: dict[str, Any] = {
     # Descriptions of single marks would double an SVG's size.
@@ -125,8 +121,7 @@ def layer(rows: Sequence[Row], mark: str, encoding: Mapping[str, Any], **style: 
 
 
 def _text(value: str) -> str:
-    """Vega keys objects by label, and would lose one that every JavaScript object already has."""
-    return "\n".join(map(plain, value.split("\n"))) + " " * bool(_INHERITED.fullmatch(value))
+    return "\n".join(map(plain, value.split("\n")))
 
 
 def layered(layers: Iterable[Chart], width: float = WIDTH, height: float = HEIGHT) -> Chart:

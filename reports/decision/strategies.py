@@ -77,11 +77,14 @@ def frontier(stored: Stored) -> Drawn:
     ]
     efficient = [row for row in rows if row["status"] == _STATUSES["frontier"]]
     for row in efficient:
-        row["label"] += f" (ICER {units.money(row['icer'])})" if row["icer"] is not None else ""
+        row["label"] += (
+            f" (ICER\u00a0{units.money(row['icer'])})" if row["icer"] is not None else ""
+        )
     x = Axis("effect", units.effects("Expected effect"), span((r["effect"] for r in rows), 0.12))
     y = Axis("cost", units.costs("Expected cost"), span((r["cost"] for r in rows), 0.14))
     statuses = list(_STATUSES.values())
     keyed = by_series("status", statuses, "shape")
+    keyed["color"]["legend"]["values"] = distinct(rows, "status")
     layers = [
         path(efficient, x, y, color=GREY, strokeWidth=1.4),
         points(rows, x, y, keyed, size=80, opacity=1),

@@ -5,6 +5,7 @@ from reports.charts.network import network
 from reports.charts.plots import beside, stacked_rows
 from reports.charts.vega import (
     Axis,
+    Chart,
     Drawn,
     by_series,
     layer,
@@ -23,6 +24,7 @@ from schemas.results import Row
 
 MARGIN = 3
 _MAX_MODELS = 60
+_MAX_COMPARISONS = 2500
 _WIDTH = 300
 
 
@@ -33,7 +35,7 @@ def ranked(stored: Stored) -> list[Row]:
 def dic(stored: Stored) -> Drawn:
     every = ranked(stored)
     middles, labels, height = stacked_rows([row["label"] for row in every[:_MAX_MODELS]], 18)
-    rows = [
+    rows: list[Row] = [
         {"label": row["label"], "dic": row["dic"], "y": middle, "text": f"{row['dic']:,.1f}"}
         | {"effects": f"{row['effects'].capitalize()} effects"}
         for row, middle in zip(every, middles, strict=False)
@@ -72,7 +74,8 @@ def effects(stored: Stored) -> Drawn:
 
 
 def networks(stored: Stored) -> Drawn:
-    charts, room = [], 2500
+    charts: list[tuple[str, Chart]] = []
+    room = _MAX_COMPARISONS
     every = grouped(stored.rows("networks"), "grouping")
     for grouping, rows in every.items():
         studies = designs(rows)

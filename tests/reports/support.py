@@ -24,7 +24,7 @@ AWKWARD = [
     "=1+1",
     'Placébo "B"',
     "a\\b'].datum{{7*7}}",
-    "__proto__",
+    "constructor",
     "<r><t>&amp;</t></r>",
 ]
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from cli.spec_file import read_spec
 from reports.files import figure_file, figure_files, overview, report_file
 from reports.kinds import figures_of, presentation
 from tests.jobs_to_post import network
 from tests.reports.support import AWKWARD, Page, psa, stored_of, svg_texts, workbook
+from tests.support import ROOT
 
 
 def all_texts(stored):
@@ -83,7 +85,26 @@ _MEANS = [
     for study in range(4)
     for arm in "AB"
 ]
+_SURVEY = [
+    {"respondent": who, "state": f"{a}{b}", "value": 1.2 - (a + b) / 6 - (who * a + b) % 5 / 20}
+    for who in range(30)
+    for a, b in ((1, 2), (1, 3), (2, 1), (2, 2), (3, 1), (3, 3))
+]
+_SUBGROUPS = {
+    "kind": "decision",
+    "parameters": {"gain": {"dist": "normal", "mean": 0.1, "sd": 0.05}},
+    "strategies": {"Old": {"set": {"new": 0}}, "New": {"set": {"new": 1}}},
+    "model": {"cost": "2000 * new", "effect": "gain * new"},
+    "subgroups": {"mild": {"weight": 0.5}, "severe": {"weight": 0.5, "parameters": {"gain": 0.3}}},
+    "draws": 500,
+}
+_INSTRUMENTS = read_spec(ROOT / "examples/spondylitis/multi_outcome.json")[0]
 UNUSUAL = {
+    "subgroups": _SUBGROUPS,
+    "one country": {"kind": "valuation", "data": _SURVEY, "system": {"levels": [3, 3]}}
+    | {"method": "additive"},
+    "separate treatments": _INSTRUMENTS
+    | {"treatments": "separate", "effects": "fixed", "mapping": "fixed", "sensitivity": []},
     "tied and certain": {"kind": "decision", "psa": [_CERTAIN] * 2, "thresholds": [0]},
     "many strategies": psa([f"Strategy {at}" for at in range(30)], thresholds=None),
     "no events": _no_events(),
