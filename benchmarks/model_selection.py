@@ -1,7 +1,7 @@
 """Model selection on simulated sepsis-like trials: what it costs, and how often it is right.
 
 python -m benchmarks.model_selection speed
-python -m benchmarks.model_selection rates [SEEDS]
+python -m benchmarks.model_selection rates [SEEDS [TRUTH ...]]
 """
 
 import json
@@ -52,10 +52,11 @@ def speed():
                 )
 
 
-def rates(seeds=20):
+def rates(seeds=20, *truths):
     from tests.support import run_spec
 
-    for name, (slope, tau) in TRUTHS.items():
+    for name in truths or TRUTHS:
+        slope, tau = TRUTHS[name]
         tally = Counter()
         for seed in range(int(seeds)):
             arms = simulate_trials(np.random.default_rng([7, seed]), slope, tau)
@@ -63,7 +64,7 @@ def rates(seeds=20):
             said, models = {each.code for each in result.warnings}, result.tables["models"]
             lowest = min(models, key=lambda row: row["dic"])
             key = {row["covariates"] for row in models if row["key"]} - {""}
-            tally.update(said & {"no_heterogeneity", "no_candidate_helps"})
+            tally.update(said & {"no_heterogeneity", "no_candidate_helps", "no_clear_improvement"})
             tally["duration is key"] += "duration" in key
             tally["duration in the lowest DIC"] += "duration" in lowest["covariates"]
             tally["another is key"] += bool(key - {"duration"})

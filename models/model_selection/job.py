@@ -68,6 +68,13 @@ def _conclusions(found: Search, borderline: set[Model]) -> list[Notice]:
             "None of the candidates helps: no fixed-effect model comes within 3 of the DIC of "
             f"random effects alone, {plain:.1f}. The heterogeneity stays unexplained."
         ),
+        "no_clear_improvement": found.heterogeneous
+        and helps
+        and plain <= min(fit.dic for fit in fits.done.values()) + MARGIN
+        and (
+            "No candidate clearly helps: random effects alone are among the best models. A key "
+            "covariate may explain the heterogeneity, or may match it by chance."
+        ),
         "model_limit": found.untried
         and (
             f"candidates.max_models left out {found.untried} combinations of key covariates, the "

@@ -94,6 +94,13 @@ def test_it_says_when_no_candidate_helps():
     assert row(outcome, "models", best=True)["label"] == "random effects, no covariates"
 
 
+def test_a_key_covariate_that_only_matches_random_effects_is_no_clear_improvement(planted):
+    outcome = run_spec(spec_of(trials(proxies=3), "baseline_risk"))
+    assert row(outcome, "single_candidates", candidate="baseline_risk")["key"]
+    assert "no_clear_improvement" in codes(outcome)
+    assert "no_clear_improvement" not in codes(planted)
+
+
 def test_the_simplest_grouping_that_fits_is_key():
     arms = trials(slope=0)
     for arm in arms:
