@@ -20,14 +20,16 @@ def summarise_target(
     target: Target, stored: Floats, wanted: Ints, between: Callable[[], None]
 ) -> Floats:
     """Summaries of the `wanted` of `target.names`, in blocks: there may be thousands."""
-    combined = stored[: target.combinations.shape[1]].reshape(target.combinations.shape[1], -1)
     at_once = max(1, _VALUES_AT_ONCE // stored[0].size)
     summaries = np.empty((len(wanted), len(COLUMNS)))
     for first in range(0, len(wanted), at_once):
         block = wanted[first : first + at_once]
-        weights = target.combinations[block[block >= target.stored] - target.stored]
-        derived = (weights @ combined).reshape(-1, *stored.shape[1:])
-        draws = np.concatenate([stored[block[block < target.stored]], derived])
+        draws, places = stored[block[block < target.stored]], block[block >= target.stored]
+        if len(places):
+            derived = target.derived.compute(
+                places - target.stored, stored.reshape(len(stored), -1)
+            )
+            draws = np.concatenate([draws, derived.reshape(-1, *stored.shape[1:])])
         summaries[first : first + at_once] = summarise(draws)
         between()
     return summaries

@@ -1,36 +1,20 @@
-"""Reported quantities that are too many to store, and are not linear in those that are stored."""
+"""Quantities that are reported, and so must converge, but are too many to store."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
 
 from schemas.results import Floats, Ints
 
-type Derive = Callable[[Ints, Floats], Floats]
-"""From places among the derived quantities and `stored[quantity, draw]` to `[place, draw]`."""
-
-
-def derived_quantities(derive: Derive, *, count: int, stored: int) -> Floats:
-    """For `Target.combinations`: a matrix in all that the samplers ask of one, but never formed."""
-    return cast(Floats, _Matrix(derive, (count, stored)))
-
 
 @dataclass(frozen=True)
-class _Rows:
-    derive: Derive
-    places: Ints
-
-    def __matmul__(self, stored: Floats) -> Floats:
-        return self.derive(self.places, stored) if len(self.places) else stored[:0]
+class Derived:
+    count: int = 0
+    compute: Callable[[Ints, Floats], Floats] = lambda _, stored: stored[:0]
+    """From places among them, and `stored[quantity, draw]`, to `[place, draw]`."""
 
 
-@dataclass(frozen=True)
-class _Matrix:
-    derive: Derive
-    shape: tuple[int, int]
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, places: Ints) -> _Rows:
-        return _Rows(self.derive, places)
+def weighted_sums(weights: Floats) -> Derived:
+    """Each row weighs the first stored quantities."""
+    return Derived(
+        len(weights), lambda places, stored: weights[places] @ stored[: weights.shape[1]]
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import nutpie
 
+from models.control import ModelFailure
 from models.inference.target import CHAINS, Target
 from schemas.results import Floats
 
@@ -53,6 +54,9 @@ def run_nuts(
         try:
             trace = running.wait(timeout=0.1)
             break
+        except RuntimeError as error:  # As when no starting point has a finite density.
+            message = f"The fit did not converge: NUTS could not run. {target.advice}".strip()
+            raise ModelFailure("not_converged", message) from error
         except TimeoutError:
             try:
                 waiting()

@@ -101,8 +101,8 @@ class _Run:
 
         def judge(between: Callable[[], None]) -> Posterior:
             stored = np.concatenate(blocks, axis=2) if len(blocks) > 1 else blocks[0]
-            counts = (chains.transitions, chains.divergences)
-            return self._judge("split_hmc", stored[:, :, : made // 2 * 2], counts, between)
+            even = np.ascontiguousarray(stored[:, :, : made // 2 * 2])
+            return self._judge("split_hmc", even, (chains.transitions, chains.divergences), between)
 
         try:
             while True:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from models.inference.density import Density
+from models.inference.derived import Derived
 from schemas.results import Floats, Ints
 
 CHAINS = 4
@@ -18,9 +19,8 @@ class Target:
     report: Callable[[Floats], Floats]
     """From the density's kept values `[value, draw]` to the stored quantities."""
     names: tuple[str, ...]
-    """Of the stored quantities, then of the `combinations`. All must converge."""
-    combinations: Floats
-    """Each row weighs the first stored quantities into one that is reported but not stored."""
+    """Of the stored quantities, then of the `derived`. All must converge."""
+    derived: Derived = field(default_factory=Derived)
     walled: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """Coordinates that are like a standard normal cut off by steep walls."""
     advice: str = ""
@@ -30,4 +30,4 @@ class Target:
 
     @property
     def stored(self) -> int:
-        return len(self.names) - len(self.combinations)
+        return len(self.names) - self.derived.count

@@ -9,6 +9,7 @@ import numpy as np
 from models.control import Control
 from models.inference.convergence import Posterior
 from models.inference.density import compiled
+from models.inference.derived import weighted_sums
 from models.inference.diagnostics import summary_rows
 from models.inference.sampling import sample
 from models.inference.target import Target
@@ -79,7 +80,7 @@ def fit(evidence: Evidence, sums: Mapping[str, Floats], control: Control) -> Fit
             names.append(name)
             combinations.append(weights)
     matrix = np.reshape(combinations, (-1, layout.coefficients.stop))
-    target = Target(density, layout.report, tuple(names), matrix, walled, ADVICE)
+    target = Target(density, layout.report, tuple(names), weighted_sums(matrix), walled, ADVICE)
     options = evidence.options
     posterior = sample(target, options.sampling, options.seed, control)
     return Fit(evidence, layout, posterior, [free for _, free in quantities], places, sums)

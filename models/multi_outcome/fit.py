@@ -7,6 +7,7 @@ import numpy as np
 from models.control import Control
 from models.inference.convergence import Posterior
 from models.inference.density import compiled
+from models.inference.derived import weighted_sums
 from models.inference.sampling import sample
 from models.inference.target import Target
 from models.multi_outcome.data import FAMILY
@@ -37,7 +38,7 @@ def fit(
     report = partial(_report, design, quantities, np.random.default_rng([spec.seed, 1]))
     visits = _VISITS_AN_ENTRY * len(design.blocks.precision)
     every_name = (*quantities.stored, *contrasts)
-    target = Target(density, report, every_name, weights, advice=ADVICE, rows=visits)
+    target = Target(density, report, every_name, weighted_sums(weights), advice=ADVICE, rows=visits)
     return design, sample(target, spec.sampling, spec.seed, control)
 
 

@@ -111,9 +111,7 @@ def fit(analysis: Analysis, control: Control) -> Fit:
     # A row here has several predictors and links, and so costs as much as many simple ones.
     regressions, _, _, columns = evidence.coefficients.shape
     rows = len(evidence.rows) * (10 + 2 * regressions * columns)
-    target = Target(
-        density, quantities, quantities.names, np.empty((0, 1)), advice=ADVICE, rows=rows
-    )
+    target = Target(density, quantities, quantities.names, advice=ADVICE, rows=rows)
     posterior = sample(target, options.sampling, options.seed, control)
 
     mean = float(posterior.stored[-1].mean())

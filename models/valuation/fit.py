@@ -8,7 +8,7 @@ import numpy as np
 from models.control import Control
 from models.inference.convergence import Posterior
 from models.inference.density import compiled
-from models.inference.derived import derived_quantities
+from models.inference.derived import Derived
 from models.inference.diagnostics import COLUMNS
 from models.inference.sampling import sample
 from models.inference.target import Target
@@ -49,7 +49,7 @@ def fit(layout: Layout, sampling: Sampling, seed: int, control: Control) -> Fit:
             density,
             partial(layout.report, rng=np.random.default_rng([seed, 1])),
             (*stored, *derived),
-            derived_quantities(layout.derive, count=len(derived), stored=len(stored)),
+            Derived(len(derived), layout.derive),
             advice=ADVICE,
             rows=len(data.loss) + data.axes.size // 10,
         )
