@@ -177,6 +177,14 @@ def _settled(
                 'Make them agree, or set "level": "arm".'
             )
         level = "arm"
+    if level is None and covariate.treatments is None:
+        given = np.bincount(network.treatment, ~np.isnan(values)) > 0
+        if not given[0] and not given[1:].all() and given.any():
+            without = [name for name, has in zip(network.treatments, given, strict=True) if not has]
+            raise _Refused(
+                f'is empty in every arm of {without}. Set "level": "arm" if it is a dose that they '
+                'lack, or "study" if it describes the whole study.'
+            )
     if level == "arm" and covariate.treatments is None:
         nonzero = np.nan_to_num(values + bool(categories)) != 0
         applies = np.bincount(network.treatment, nonzero) > 0

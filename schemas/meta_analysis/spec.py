@@ -125,6 +125,17 @@ def _baselines(spec: MetaAnalysisSpec, network: Network, faults: Faults) -> str:
             ("covariates",) if regressed else ("baselines",),
             "Contrasts and standardised differences carry no baseline.",
         )
+    repeated = np.bincount(network.study, network.treatment == 0) > 1
+    if (
+        (regressed or spec.baselines == "exchangeable")
+        and repeated.any()
+        and spec.effects == "random"
+    ):
+        faults.add(
+            ("data",),
+            f"Study {network.studies[repeated.argmax()]!r} has several arms of the reference, and "
+            "so under random effects no one baseline. Combine them into one arm.",
+        )
     if not regressed:
         return spec.baselines or "independent"
     below, above = network.outcomes.support(spec.likelihood)

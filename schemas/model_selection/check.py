@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 from schemas.base import Checked
 from schemas.faults import Fault, Faults, InvalidSpec, Loc, shown
@@ -11,6 +12,7 @@ from schemas.meta_analysis.options import MetaAnalysisOptions
 from schemas.meta_analysis.spec import MetaAnalysisSpec
 from schemas.model_selection.family import Family, Model
 from schemas.model_selection.spec import ModelSelectionSpec
+from schemas.reading.wide import as_arms
 from schemas.results import Notice
 
 type Fitted = Checked[MetaAnalysisSpec, Evidence]
@@ -115,9 +117,9 @@ class _Arms:
     """The rows of a table whose studies and treatments are known to be readable."""
 
     def __init__(self, spec: ModelSelectionSpec) -> None:
-        frame = read_table(spec.data, ("data",), Faults())
-        assert frame is not None
         named = {str(role): header for role, header in spec.columns.items()}
+        frame = read_table(spec.data, ("data",), Faults(), partial(as_arms, named=named))
+        assert frame is not None
         headers = frame.roles(["study", "treatment"], named)
         assert headers is not None
         self.treatments = frame.labels(headers["treatment"])

@@ -128,6 +128,19 @@ def with_cell(row, **cells):
 
 X, ORDERED = [{"column": "x"}], MODELS["ordered"]
 REFUSALS = {
+    "a dose or a study's value": (
+        {
+            "covariates": X,
+            "data": [r | {"x": None} if r["treatment"] in "AB" else r for r in network()],
+        },
+        ("covariates", 0),
+        "every arm of ['A', 'B']",
+    ),
+    "two baselines in a study": (
+        MODELS["baseline risk"] | {"data": network() + network()[:1]},
+        ("data",),
+        "several arms of the reference",
+    ),
     "no reference": ({"covariates": X, "reference": None}, ("reference",), "name it"),
     "constant": (
         {

@@ -177,3 +177,11 @@ def test_other_refusals():
     assert "no covariate or candidate 'dose'" in refusal(selection_spec(arms, at={"dose": 1}))
     arms[3]["year"] = "soon"
     assert faults_of(selection_spec(arms))[0].row == 4
+
+
+def test_a_wide_table_is_read_as_its_arms():
+    rows = [f"{s},1,2,{10 + s},{8 + s % 3},50,50,{s % 4}" for s in range(6)]
+    wide = "\n".join(["study,t1,t2,r1,r2,n1,n2,x", *rows])
+    spec = {"kind": "model_selection", "data": {"csv": wide}, "reference": "1"}
+    checked = check_spec(spec | {"candidates": {"covariates": [{"column": "x"}]}})
+    assert (checked.read["arms"], checked.read["not_fitted"]) == (12, {})
