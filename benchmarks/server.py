@@ -69,6 +69,9 @@ class Server:
     def time(self, spec: dict[str, Any]) -> Timing:
         """Raises if the job fails, or if it or one of its sources reused a result."""
         body = json.dumps(spec).encode()
+        # The server closes a connection that has sat idle, as during a peer's run.
+        self._connection.close()
+        self._connection.connect()
         gateway_before, workers_before = self.cpu()
         start = time.perf_counter()
         job = json.loads(self.call("POST", "/v1/jobs", body))
