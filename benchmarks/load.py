@@ -141,7 +141,7 @@ def memory(clustered, count=2000, step=200):
             # A decision and its nested fit are two jobs.
             fits = [network(labels="ABCDE"[: 3 + at % 3]) for at in range(step * 3 // 4)]
             run_batch(api, [spec if at % 3 else decision(spec) for at, spec in enumerate(fits)])
-            resident = sum(process.memory_full_info().pss for process in processes)
+            resident = sum(process.memory_info().rss for process in processes)
             print(f"{done:5} jobs: {resident / 2**20:.1f} MiB", flush=True)
 
 
