@@ -27,11 +27,11 @@ network_model <- function(opt) {
   model$jags$data <- modifyList(model$jags$data, extra)
   model$stan$file <- "network"
   model$stan$data <- modifyList(model$stan$data, extra)
-  scale <- c(probit = 0.6, cloglog = 0.9, poisson = 0.9, contrasts = 1, ordered = 0.6, regression = 1)
+  scale <- c(probit = 0.6, cloglog = 0.9, poisson = 0.9, ordered = 0.6, regression = 1)
   start <- model$init
   model$init <- function() {
     values <- start()
-    values$mu <- I(values$mu * scale[[opt$model]])
+    values$mu <- if (opt$model != "contrasts") I(values$mu * scale[[opt$model]])
     c(values, if (opt$model == "ordered") list(gap = I(runif(1, 0.3, 1))))
   }
   reported <- c(ordered = "gap[1]", regression = "beta[1]")[opt$model]
