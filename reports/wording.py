@@ -8,6 +8,11 @@ from typing import Any
 
 MAX_THRESHOLDS = 12
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_INHERITED = re.compile(
+    r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+    r"|__\w+__"
+)
+"""Vega draws nothing if a title is the name of a member that every JavaScript object has."""
 
 
 def plain(label: Any) -> str:
@@ -18,6 +23,8 @@ def plain(label: Any) -> str:
 def wrapped(label: Any, width: int = 40, most: int = 3) -> list[str]:
     """A label that is too long loses its middle, as names often differ only at the end."""
     lines = textwrap.wrap(plain(label), width) or [""]
+    if _INHERITED.fullmatch(lines[0]):
+        lines[0] += " "
     return lines if len(lines) <= most else [*lines[: most - 1], "… " + lines[-1]]
 
 

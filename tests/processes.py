@@ -86,6 +86,8 @@ def role(*arguments, **settings):
             stdout=log,
             stderr=log,
             start_new_session=True,
+            # A shell ignores SIGINT in what it runs in the background, and children inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         try:
             yield Role(process, Path(log.name))
