@@ -13,6 +13,8 @@ from tests.support import SHARED, run_spec, shared
 CASES_FILE = SHARED / "data/meta/cases.json"
 CASES = json.loads(CASES_FILE.read_text())["cases"] if CASES_FILE.exists() else []
 HEADLINE = ("smoking_re", "blocker_fe", "blocker_re", "thrombolytics_fe")
+# Published as 43.6, but the same model in JAGS 4.3.1 gives resdev 24.1 and pD 21.5.
+REFITTED_DIC = {"certolizumab_baseline_risk_re": 45.6}
 
 
 def table(name):
@@ -147,9 +149,8 @@ def test_published_case(case):
     if "fit" in published:
         (fit,) = result.tables["fit"]
         assert fit["resdev"] == pytest.approx(published["fit"]["resdev"], abs=1.5)
-        # That case's published pD is 2.2 below ours, and was never confirmed by a refit.
-        if case["id"] != "certolizumab_baseline_risk_re":
-            assert fit["dic"] == pytest.approx(published["fit"]["DIC"], abs=1.5)
+        dic = REFITTED_DIC.get(case["id"], published["fit"]["DIC"])
+        assert fit["dic"] == pytest.approx(dic, abs=1.5)
     if "baseline_mean" in published:
         check_baselines(case, outcome, tolerance)
     if "node_splits" in published:
