@@ -19,9 +19,10 @@ class ProgressLine:
     def __call__(self, job: str, stage: str, done: float) -> None:
         now = time.monotonic()
         pause = 0.1 if self._on_terminal else 10
-        if (job, stage) in self._shown and now - self._shown_at < pause:
+        key = ("" if stage in NOTES else job, stage)  # A note is not repeated for every child job.
+        if key in self._shown and now - self._shown_at < pause:
             return
-        self._shown.add((job, stage))
+        self._shown.add(key)
         self._shown_at = now
         line = f"{job}: {NOTES.get(stage, stage)}" + (f" {done:.0%}" if done else "")
         if self._on_terminal:
