@@ -1,9 +1,15 @@
 """A family's log density as a C function: compiled once, then loaded without PyMC.
 
 Sizes and priors are data, so one compilation serves every request. numba keeps the machine code
-on disk under a digest of the family's source, and only a cache miss imports PyMC to build it.
+on disk under a digest of the family's source.
+
+It is built in a process of its own. One that has built it keeps earlier, less optimised copies of
+its parts, which round differently, so its draws would differ from all others' in the last bit.
 """
 
+import os
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cache
@@ -56,6 +62,13 @@ class Density:
         return evaluate(self.address, self.layout, position, gradient, kept), gradient, kept
 
 
+class _NotBuilt(Exception):
+    """The cache lacks the family, and this process is not the one to build it."""
+
+
+_is_builder = False
+
+
 def _graph(module: str, *pointers: Any) -> None:
     """Stands for the family's PyTensor graph, which is built when numba first needs its type."""
     raise NotImplementedError("only compiled code calls this")
@@ -65,6 +78,8 @@ def _graph(module: str, *pointers: Any) -> None:
 def _build_graph(module, z, logp, gradient, kept, layout):  # type: ignore[no-untyped-def]
     if not isinstance(module, types.StringLiteral):
         return None
+    if not _is_builder:
+        raise _NotBuilt
     from models.inference.graph import entry_point
 
     return entry_point(module.literal_value)
@@ -72,6 +87,32 @@ def _build_graph(module, z, logp, gradient, kept, layout):  # type: ignore[no-un
 
 @cache
 def compiled(family: Family) -> Any:
+    CACHE_DIR.mkdir(parents=True, exist_ok=True)
+    # Workers that start together build it once.
+    with FileLock(CACHE_DIR / f"{family.module}.lock"):
+        try:
+            return _load_or_build(family)
+        except _NotBuilt:
+            script = f"from {__name__} import _build; _build()"
+            built = subprocess.run(
+                [sys.executable, "-P", "-c", script, family.module, *family.sources],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+            if built.returncode:
+                raise RuntimeError(f"{family.module} did not compile:\n{built.stderr}") from None
+            return _load_or_build(family)
+
+
+def _build() -> None:
+    global _is_builder
+    _is_builder = True
+    _load_or_build(Family(sys.argv[1], tuple(sys.argv[2:])))
+
+
+def _load_or_build(family: Family) -> Any:
     module = family.module
 
     def density(z: Any, logp: Any, gradient: Any, kept: Any, layout: Any) -> None:
@@ -81,10 +122,8 @@ def compiled(family: Family) -> Any:
     key = digest(map(_source_of, (module, *family.sources, *shared)))[:16]
     # numba names its cache file after the function, and does not see changes in other files.
     density.__qualname__ = f"density_{key}"
-    CACHE_DIR.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE_DIR / f"{module}.lock"):  # Workers that start together compile it once.
-        build: Callable[..., Any] = numba.cfunc(_SIGNATURE, cache=True, error_model="numpy")
-        return build(density)
+    build: Callable[..., Any] = numba.cfunc(_SIGNATURE, cache=True, error_model="numpy")
+    return build(density)
 
 
 def _source_of(module: str) -> Path:

@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 
@@ -117,10 +118,13 @@ def test_unseen_inputs_compile_nothing_more():
     assert [function.signatures for function in functions] == before
 
 
-def test_a_later_process_fits_without_importing_pymc():
-    run_spec(spec())
+def test_another_process_gives_the_same_draws_without_importing_pymc():
+    """On a new machine this process is the one that had the model compiled."""
+    expected = hashlib.sha256(run_spec(spec()).draws.values).hexdigest()
     script = (
-        "import sys; from tests.support import run_spec; "
-        f"run_spec({spec()!r}); assert 'pymc' not in sys.modules"
+        "import hashlib, sys; from tests.support import run_spec; "
+        f"draws = run_spec({spec()!r}).draws.values; "
+        "print(hashlib.sha256(draws).hexdigest(), 'pymc' in sys.modules)"
     )
-    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert printed.split() == [expected, "False"]
