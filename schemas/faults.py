@@ -2,11 +2,16 @@
 
 import json
 import reprlib
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
 
 type Loc = tuple[str | int, ...]
+type Cause = Literal["missing_value", "unidentified"]
+"""A lack in the data, rather than a mistake in the spec."""
 
 MAX_ALIKE = 100
 """Faults of one kind in one column that are listed singly."""
@@ -27,6 +32,8 @@ class Fault(BaseModel):
     row: int | None = None
     column: str | None = None
     message: str
+    cause: SkipJsonSchema[Cause | None] = Field(None, exclude=True)
+    """For code that tries specs out. It is no part of any answer."""
 
 
 class InvalidSpec(Exception):
@@ -48,6 +55,14 @@ class Faults:
         self, loc: Loc, message: str, *, row: int | None = None, column: str | None = None
     ) -> None:
         self.found.append(Fault(loc=loc, row=row, column=column, message=message))
+
+    @contextmanager
+    def caused_by(self, cause: Cause | None) -> Iterator[None]:
+        """Mark the faults that are added within."""
+        earlier = len(self.found)
+        yield
+        for fault in self.found[earlier:]:
+            fault.cause = cause
 
     def adopt(self, loc: Loc, error: InvalidSpec) -> None:
         """Take over the faults of a spec that is nested at `loc`."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from schemas.faults import Loc, shown
+from schemas.faults import Cause, Loc, shown
 from schemas.frame import Frame
 from schemas.meta_analysis.columns import Columns
 from schemas.meta_analysis.counts import read_patients
@@ -82,6 +82,12 @@ def check_columns(covariates: Sequence[Covariate], frame: Frame) -> None:
 class _Refused(Exception):
     """With no message if the table's own faults say why."""
 
+    cause: Cause | None = None
+
+
+class _Unidentified(_Refused):
+    cause = "unidentified"
+
 
 def read_covariate(
     covariate: Covariate,
@@ -102,7 +108,8 @@ def read_covariate(
         return _regressors(settled, by_arm, categories, columns, network)
     except _Refused as refusal:
         if refusal.args:
-            faults.add(loc, f"The covariate {shown(covariate.column)} {refusal}")
+            with faults.caused_by(refusal.cause):
+                faults.add(loc, f"The covariate {shown(covariate.column)} {refusal}")
         return []
 
 
@@ -199,7 +206,7 @@ def _settled(
     if isinstance(covariate.centre, str) and not categories:
         raise _Refused("is numeric, so its centre must be a number.")
     if not applies.any():
-        raise _Refused("is 0 or empty in every arm.")
+        raise _Unidentified("is 0 or empty in every arm.")
     return covariate.model_copy(
         update={
             "type": "categorical" if categories else "numeric",
@@ -226,11 +233,13 @@ def _regressors(
         counted = applies[network.treatment]
     empty = np.isnan(values) & (counted | applies[network.treatment])
     if empty.any():
-        columns.frame.fault(
-            np.isin(np.arange(len(columns.frame)), network.rows[empty]),
-            columns.frame.find(covariate.column),
-            f"{covariate.column} is empty or NA. Fill it in, or list the study in exclude_studies.",
-        )
+        with columns.frame.faults.caused_by("missing_value"):
+            columns.frame.fault(
+                np.isin(np.arange(len(columns.frame)), network.rows[empty]),
+                columns.frame.find(covariate.column),
+                f"{covariate.column} is empty or NA. Fill it in, or list the study in "
+                "exclude_studies.",
+            )
         raise _Refused
     values = np.nan_to_num(values)
     if np.abs(values).max() > LARGEST_VALUE:
@@ -239,7 +248,7 @@ def _regressors(
     def regressor(category: str | None, column: Floats, centre: float | None) -> Regressor:
         mean, spread = float(column[counted].mean()), float(column[counted].std())
         if np.ptp(column[counted]) <= 1e-13 * abs(mean):  # All but for rounding.
-            raise _Refused("has one value throughout, so the network cannot identify it.")
+            raise _Unidentified("has one value throughout, so the network cannot identify it.")
         if spread < 1 / LARGEST_VALUE:
             raise _Refused(f"varies by under {1 / LARGEST_VALUE:g}. Use a smaller unit.")
         centre = mean if centre is None else centre
@@ -252,7 +261,7 @@ def _regressors(
             regressor(None, values, None if covariate.centre is None else float(covariate.centre))
         ]
     if len(categories) == 1:
-        raise _Refused(f"is {shown(categories[0])} throughout, so the network cannot identify it.")
+        raise _Unidentified(f"is {shown(categories[0])} throughout, so the network cannot identify it.")
     centre = None if covariate.centre is None else 0.0
     return [
         regressor(name, 1.0 * (values == at), centre) for at, name in enumerate(categories) if at

@@ -13,7 +13,8 @@ from schemas.results import Notice
 def check_model(evidence: Evidence, faults: Faults) -> None:
     options, network = evidence.options, evidence.network
     _check_treatment_priors(evidence, faults)
-    _check_covariates(evidence, faults)
+    with faults.caused_by("unidentified"):
+        _check_covariates(evidence, faults)
     for at, setting in enumerate(options.settings if evidence.regressors else []):
         for problem in evidence.setting_faults(setting):
             faults.add(("at", at) if isinstance(options.at, list) else ("at",), problem)
@@ -21,7 +22,8 @@ def check_model(evidence: Evidence, faults: Faults) -> None:
         apart, anchor = evidence.outside(evidence.left_by_priors)
         for name in apart:
             reason = evidence.why_unusable(name, anchor)
-            faults.add(("better",), f"The treatments cannot be ranked. {reason}")
+            with faults.caused_by("unidentified"):
+                faults.add(("better",), f"The treatments cannot be ranked. {reason}")
 
     quantities = len(evidence.terms.names) + len(network.study) + 1
     most = MAX_STORED_VALUES // quantities

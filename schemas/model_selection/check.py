@@ -18,8 +18,6 @@ from schemas.results import Notice
 type Fitted = Checked[MetaAnalysisSpec, Evidence]
 
 PLAIN = Model("random")
-_UNIDENTIFIED = ("cannot identify", "is 0 or empty in every arm", "cannot be ranked")
-_NO_VALUE = "list the study in exclude_studies."
 
 
 @dataclass(frozen=True)
@@ -140,7 +138,7 @@ def _try_covariate(
         try:
             return _without(family, lacking).check(Model("fixed", None, (name,))), lacking
         except InvalidSpec as error:
-            empty = [f.row for f in error.faults if f.row and f.message.endswith(_NO_VALUE)]
+            empty = [f.row for f in error.faults if f.row and f.cause == "missing_value"]
             if more := {table.study_at[row] for row in empty} - lacking:
                 lacking |= more
                 continue
@@ -148,7 +146,7 @@ def _try_covariate(
             for fault in error.faults:
                 of_covariate = fault.loc[:1] == ("covariates",)
                 of_the_rest = lacking and fault.row is None and not of_covariate
-                if not (of_the_rest or any(each in fault.message for each in _UNIDENTIFIED)):
+                if not (of_the_rest or fault.cause == "unidentified"):
                     place = (*loc, *fault.loc[2:]) if of_covariate else fault.loc
                     faults.found.append(fault.model_copy(update={"loc": place}))
             rest = f"Without the {len(lacking)} studies that lack it: " if lacking else ""

@@ -185,3 +185,10 @@ def test_a_wide_table_is_read_as_its_arms():
     spec = {"kind": "model_selection", "data": {"csv": wide}, "reference": "1"}
     checked = check_spec(spec | {"candidates": {"covariates": [{"column": "x"}]}})
     assert (checked.read["arms"], checked.read["not_fitted"]) == (12, {})
+
+
+def test_the_cause_of_a_fault_stays_out_of_answers():
+    spec = {"kind": "meta_analysis", "data": [arm | {"same": 1} for arm in trials()]}
+    (fault,) = faults_of(spec | {"reference": "Albumin", "covariates": [{"column": "same"}]})
+    assert fault.cause == "unidentified"
+    assert "cause" not in fault.model_dump() | fault.model_json_schema()["properties"]
