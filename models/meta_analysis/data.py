@@ -77,12 +77,16 @@ class PlainData(Core):
 
 @dataclass(frozen=True)
 class ExtendedData(Core):
-    # Ordered cells: rows of arms, low and high cutpoints; and their counts.
-    logit_cells: Ints = indices(2)
-    logit_counts: Floats = reals()
-    probit_cells: Ints = indices(2)
-    probit_counts: Floats = reals()
-    cutpoint_base: Floats = reals()
+    # Ordered outcomes; see `likelihood.Thresholds`. Each link has rows of its thresholds' arms and
+    # cutpoints, and of the counts beyond an arm's outermost; then the cells between two thresholds.
+    logit_thresholds: Ints = indices(2)
+    logit_beyond: Floats = reals(2)
+    logit_later: Ints = indices()
+    logit_between: Floats = reals()
+    probit_thresholds: Ints = indices(2)
+    probit_beyond: Floats = reals(2)
+    probit_later: Ints = indices()
+    probit_between: Floats = reals()
     cutpoint_weights: Floats = reals(2)
 
     # The spreads, tau first. As the place of a scale, 0 stands for an SD of 1.

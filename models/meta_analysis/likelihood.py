@@ -29,15 +29,27 @@ class Cells:
 
     arm: Ints
     count: Floats
-    low: Ints
-    high: Ints
-    """The cutpoints round an ordered cell, as places in `cutpoint_table`."""
 
 
-def cutpoint_table(gaps: Floats) -> Floats:
-    """`[place, column]`. The first real cutpoint is 0, as the baselines set the level."""
-    edge = np.full((1, gaps.shape[1]), links.OUTERMOST)
-    return np.vstack([-edge, 0 * edge, np.cumsum(gaps, axis=0), edge])
+@dataclass(frozen=True)
+class Thresholds:
+    """The cutpoints that each arm of an ordered outcome reports, in order.
+
+    There is a cell below each threshold, and one above an arm's last.
+    """
+
+    arm: Ints
+    cutpoint: Ints
+    cell_below: Ints
+    first: Ints
+    last: Ints
+    later: Ints
+    """The thresholds that are an arm's first, its last, and not its first."""
+
+
+def cutpoints(gaps: Floats) -> Floats:
+    """`[cutpoint, column]`. The first is 0, as the baselines set the level."""
+    return np.vstack([np.zeros((1, gaps.shape[1])), np.cumsum(gaps, axis=0)])
 
 
 @dataclass(frozen=True)
@@ -65,27 +77,39 @@ class Likelihood:
 
     @cached_property
     def cells(self) -> Cells:
-        outcomes, arms, none = self.outcomes, self.counted, np.empty(0, np.int64)
+        outcomes, arms = self.outcomes, self.counted
         events = outcomes.events[arms]
         if self.family == "poisson":
-            return Cells(arms, events, none, none)
+            return Cells(arms, events)
         if self.family != "ordered":
             counts = np.column_stack([events, outcomes.n[arms] - events]).ravel()
-            return Cells(np.repeat(arms, 2), counts, none, none)
+            return Cells(np.repeat(arms, 2), counts)
         above = np.column_stack([outcomes.n, outcomes.at_least, 0 * outcomes.n])
         arm, place = np.nonzero(~np.isnan(above))
         inside = np.flatnonzero(arm[:-1] == arm[1:])
-        counts = -np.diff(above[arm, place])[inside]
-        return Cells(arm[inside], counts, place[inside], place[inside + 1])
+        return Cells(arm[inside], -np.diff(above[arm, place])[inside])
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        arm, cutpoint = np.nonzero(~np.isnan(self.outcomes.at_least))
+        is_first = np.diff(arm, prepend=-1) != 0
+        cell_below = np.arange(len(arm)) + np.cumsum(is_first) - 1
+        marked = (is_first, np.diff(arm, append=-1) != 0, ~is_first)
+        return Thresholds(arm, cutpoint, cell_below, *map(np.flatnonzero, marked))
+
+    def _log_shares(self, eta: Floats, gaps: Floats) -> Floats:
+        at, link = self.thresholds, links.BINOMIAL[self.link]
+        above, below = link(eta[at.arm] - cutpoints(gaps)[at.cutpoint], NUMPY)
+        shares = np.empty((len(self.cells.arm), eta.shape[1]))
+        shares[at.cell_below[at.first]] = below[at.first]
+        shares[at.cell_below[at.last] + 1] = above[at.last]
+        shares[at.cell_below[at.later]] = links.between(above, below, at.later - 1, at.later, NUMPY)
+        return shares
 
     def log_fitted(self, eta: Floats, gaps: Floats) -> Floats:
         """`[cell, column]`: the log of each cell's probability, or of its expected count."""
-        cells = self.cells
         if self.family == "ordered":
-            cuts, link = cutpoint_table(gaps), links.BINOMIAL[self.link]
-            return links.between(
-                link, eta[cells.arm] - cuts[cells.low], eta[cells.arm] - cuts[cells.high], NUMPY
-            )
+            return self._log_shares(eta, gaps)
         shifted = eta[self.counted] + self.log_time[:, None]
         if self.family != "binomial":
             return shifted

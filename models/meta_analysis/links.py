@@ -5,9 +5,6 @@ Under a vague prior a predictor can reach the hundreds, so each stays finite far
 
 from typing import Any
 
-OUTERMOST = 1e5
-"""Stands for the infinite cutpoints below the lowest category and above the highest."""
-
 
 def logit(eta: Any, maths: Any) -> tuple[Any, Any]:
     """The logs of the probabilities of an event and of none."""
@@ -17,14 +14,9 @@ def logit(eta: Any, maths: Any) -> tuple[Any, Any]:
 
 def probit(eta: Any, maths: Any) -> tuple[Any, Any]:
     far = abs(eta) / 2**0.5
-    near = maths.minimum(far, 25.0)  # Beyond this erfc underflows, and its asymptote takes over.
-    tail = (
-        maths.log(maths.erfc(near) / 2)
-        + near**2
-        - far**2
-        - maths.log(maths.maximum(far, 25.0) / 25)
-    )
-    body = maths.log1p(-maths.exp(tail))
+    near = maths.minimum(far, 25.0)  # Beyond this erfc underflows, and its log goes on as -far².
+    share = maths.erfc(near) / 2
+    tail, body = maths.log(share) + near**2 - far**2, maths.log1p(-share)
     return maths.where(eta < 0, tail, body), maths.where(eta < 0, body, tail)
 
 
@@ -37,12 +29,15 @@ def rate(eta: Any, maths: Any) -> Any:
     return maths.exp(maths.minimum(eta, 200.0))
 
 
-def between(link: Any, upper: Any, lower: Any, maths: Any) -> Any:
-    """log(F(upper) - F(lower)) for a symmetric link, worked out in whichever tail is nearer."""
-    mirrored = upper + lower > 0
-    high = link(maths.where(mirrored, -lower, upper), maths)[0]
-    low = link(maths.where(mirrored, -upper, lower), maths)[0]
-    return high + maths.log(-maths.expm1(maths.minimum(low - high, -1e-300)))
+def between(above: Any, below: Any, lower: Any, upper: Any, maths: Any) -> Any:
+    """The log probability between two thresholds, worked out in whichever tail is nearer.
+
+    `above` and `below` are a link's two logs at every threshold; `lower` and `upper` are places.
+    """
+    from_above = above[lower] < below[upper]
+    whole = maths.where(from_above, above[lower], below[upper])
+    beyond = maths.where(from_above, above[upper], below[lower])
+    return whole + maths.log(-maths.expm1(maths.minimum(beyond - whole, -1e-300)))
 
 
 BINOMIAL = {"logit": logit, "probit": probit, "cloglog": cloglog}

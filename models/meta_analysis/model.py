@@ -47,13 +47,7 @@ def extended_model(data: ExtendedData) -> tuple[pm.Model, list[Tensor]]:
             mu[data.study] + offsets(data, contrasts(data, tau, coefficients, noise)) + on_baseline
         )
         _arms(data, eta)
-        cuts = data.cutpoint_base + pt.dot(data.cutpoint_weights, spreads)
-        for link in ("logit", "probit"):
-            arm, low, high = (getattr(data, f"{link}_cells")[row] for row in range(3))
-            share = links.between(
-                links.BINOMIAL[link], eta[arm] - cuts[low], eta[arm] - cuts[high], pt
-            )
-            pm.Potential(f"ordered_{link}", getattr(data, f"{link}_counts") * share)
+        _ordered_arms(data, eta, pt.dot(data.cutpoint_weights, spreads))
     return model, [spreads, coefficients, eta]
 
 
@@ -79,6 +73,17 @@ def _arms(data: Core, eta: Tensor) -> None:
     log_expected = eta[data.poisson_arms] + data.poisson[2]
     pm.Potential("poisson", data.poisson[0] * log_expected - links.rate(log_expected, pt))
     pm.Potential("normal", -data.normal[1] * (eta[data.normal_arms] - data.normal[0]) ** 2 / 2)
+
+
+def _ordered_arms(data: ExtendedData, eta: Tensor, cutpoints: Tensor) -> None:
+    for name in ("logit", "probit"):
+        at, beyond, later, between = (
+            getattr(data, f"{name}_{part}") for part in ("thresholds", "beyond", "later", "between")
+        )
+        above, below = links.BINOMIAL[name](eta[at[0]] - cutpoints[at[1]], pt)
+        pm.Potential(f"{name}_outer_categories", beyond[0] * above + beyond[1] * below)
+        share = links.between(above, below, later - 1, later, pt)
+        pm.Potential(f"{name}_inner_categories", between * share)
 
 
 def scales(spreads: Tensor) -> Tensor:

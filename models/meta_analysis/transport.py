@@ -12,7 +12,7 @@ from models.meta_analysis.approximation import Approximation, approximate
 from models.meta_analysis.contrasts import coefficients_given
 from models.meta_analysis.data import EXTENDED, PLAIN, ExtendedData, PlainData
 from models.meta_analysis.design import Design
-from models.meta_analysis.likelihood import Likelihood, cutpoint_table
+from models.meta_analysis.likelihood import Likelihood, cutpoints
 from models.meta_analysis.skewed import skewed_baselines
 from schemas.results import Floats, Ints
 
@@ -120,7 +120,7 @@ def _extended(
     per_spread[:, design.gaps] = approximation.per_gap
     information, pull = approximation.parabolas
     fields = {
-        **_cells(design),
+        **_ordered(design),
         "shapes": design.shapes.T,
         "spread_start": np.arange(len(maps)) * (len(KNOTS) + 1),
         "spread_maps": np.hstack(maps),
@@ -154,14 +154,17 @@ def _extended(
     return fields
 
 
-def _cells(design: Design) -> dict[str, Any]:
-    likelihood, cells = design.likelihood, design.likelihood.cells
-    gaps = np.eye(len(design.shapes))[design.gaps]
-    base = cutpoint_table(0 * gaps[:, :1])
-    fields = {"cutpoint_base": base[:, 0], "cutpoint_weights": cutpoint_table(gaps) - base}
-    for link in ("logit", "probit"):
-        in_use = likelihood.family == "ordered" and likelihood.link == link
-        used = np.flatnonzero((cells.count > 0) & in_use)
-        fields[f"{link}_cells"] = np.array([cells.arm[used], cells.low[used], cells.high[used]])
-        fields[f"{link}_counts"] = cells.count[used]
-    return fields
+def _ordered(design: Design) -> dict[str, Any]:
+    likelihood, at = design.likelihood, design.likelihood.thresholds
+    counts = likelihood.cells.count
+    beyond = np.zeros((2, len(at.arm)))
+    beyond[0, at.last] = counts[at.cell_below[at.last] + 1]
+    beyond[1, at.first] = counts[at.cell_below[at.first]]
+    later = at.later[counts[at.cell_below[at.later]] > 0]
+    parts = {"thresholds": np.array([at.arm, at.cutpoint]), "beyond": beyond, "later": later}
+    parts["between"] = counts[at.cell_below[later]]
+    return {"cutpoint_weights": cutpoints(np.eye(len(design.shapes))[design.gaps])} | {
+        f"{link}_{name}": part if link == likelihood.link else part[..., :0]
+        for link in ("logit", "probit")
+        for name, part in parts.items()
+    }
