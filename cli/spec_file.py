@@ -22,7 +22,7 @@ def folder_of(path: Path) -> tuple[Folder, str]:
 
 def read_spec(path: Path) -> tuple[Any, dict[Loc, str]]:
     """The spec with each `{"file": ...}` replaced by its content, and the file at each place."""
-    return read_from(*folder_of(path))
+    return read_from(*folder_of(path), with_jobs=True)
 
 
 def with_job_ids(document: Any, run: Callable[[Any], str]) -> Any:

@@ -1,7 +1,7 @@
 """Reading a spec from a folder, with the tables and other specs that it names as files."""
 
 import zipfile
-from functools import cache
+import zlib
 from typing import Any, Protocol
 
 from jobs import documents
@@ -23,9 +23,9 @@ class JobFile(dict[str, Any]):
     """The spec that `{"job": {"file": ...}}` names. It is run first, and its id put in place."""
 
 
-def read_from(folder: Folder, name: str) -> tuple[Any, dict[Loc, str]]:
+def read_from(folder: Folder, name: str, *, with_jobs: bool) -> tuple[Any, dict[Loc, str]]:
     """The spec with each `{"file": ...}` replaced by its content, and the file at each place."""
-    reader = _Reader(folder)
+    reader = _Reader(folder, with_jobs)
     try:
         document = reader.spec(name, ())
     except _CANNOT_READ as error:
@@ -34,7 +34,7 @@ def read_from(folder: Folder, name: str) -> tuple[Any, dict[Loc, str]]:
     return document, reader.files
 
 
-_CANNOT_READ = (OSError, ValueError, zipfile.BadZipFile, Unreadable)
+_CANNOT_READ = (OSError, ValueError, RecursionError, zipfile.BadZipFile, zlib.error, Unreadable)
 
 
 def _cause(error: Exception) -> str:
@@ -43,12 +43,14 @@ def _cause(error: Exception) -> str:
 
 
 class _Reader:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, with_jobs: bool) -> None:
         self.faults = Faults()
         self.files: dict[Loc, str] = {}
         self._folder = folder
-        self._open = cache(self._open_file)
+        self._with_jobs = with_jobs
+        self._opened: dict[str, Any] = {}
         self._jobs: dict[str, JobFile] = {}
+        self._begun: list[str] = []
 
     def spec(self, name: str, loc: Loc) -> Any:
         document, _ = documents.parse((self._folder / name).read_bytes())
@@ -71,20 +73,30 @@ class _Reader:
         return value
 
     def _job(self, name: str, loc: Loc) -> JobFile:
+        if not self._with_jobs:
+            raise ValueError("only `htafit run` takes a job as a file, so give its id or its spec")
         if name not in self._jobs:
-            if loc.count("job") > MAX_JOB_DEPTH:
+            if name in self._begun:
                 raise ValueError("the jobs name each other in a circle")
-            spec = self.spec(name, loc)
-            self.faults.raise_if_any()
+            if len(self._begun) >= MAX_JOB_DEPTH:
+                raise ValueError(f"jobs may name each other {MAX_JOB_DEPTH} deep")
+            self._begun.append(name)
+            try:
+                spec = self.spec(name, loc)
+            finally:
+                self._begun.pop()
             if not isinstance(spec, dict):
                 raise ValueError("it holds no spec")
             self._jobs[name] = JobFile(spec)
         return self._jobs[name]
 
-    def _open_file(self, name: str) -> Any:
+    def _open(self, name: str) -> Any:
         from schemas.reading.files import open_file  # Most specs name no file.
 
-        return open_file((self._folder / name).read_bytes())
+        file = self._folder / name
+        if str(file) not in self._opened:  # Once, however many names it has.
+            self._opened[str(file)] = open_file(file.read_bytes())
+        return self._opened[str(file)]
 
     def _table(self, name: str, loc: Loc, options: dict[str, Any]) -> dict[str, Any]:
         from schemas.reading.files import table_in

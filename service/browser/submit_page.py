@@ -33,12 +33,13 @@ def examples() -> dict[str, tuple[Path, str]]:
     return {
         f"{path.parent.name}/{path.stem}": (path, orjson.loads(path.read_bytes()).get("name", ""))
         for path in sorted(folder.glob("*/*.json"))
+        if path.parent.name != "tutorial"  # Its specs name datasets and jobs that come before them.
     }
 
 
 @dataclass(frozen=True)
 class _Uploads:
-    """A folder of the files that came with the form, and of no others."""
+    """A folder of the files that came with the form or its example, and of no others."""
 
     files: dict[str, bytes]
     unread: set[str] = field(default_factory=set)
@@ -62,6 +63,11 @@ def _chosen(form: FormData, name: str) -> list[tuple[str, bytes]]:
     return [(PureWindowsPath(u.filename).name, u.file.read()) for u in uploads if u.filename]
 
 
+def _data_of(example: str) -> dict[str, bytes]:
+    files = examples()[example][0].parent.glob("*.csv") if example in examples() else ()
+    return {file.name: file.read_bytes() for file in files}
+
+
 def _refuse(message: str) -> InvalidSpec:
     return InvalidSpec([Fault(loc=(), message=message)])
 
@@ -70,11 +76,13 @@ class _Submission:
     def __init__(self, form: FormData) -> None:
         self._form = form
         self.text = str(form.get("spec") or "")
+        self.based_on = str(form.get("based_on") or "")
+        """The example whose spec the form was filled with."""
         self.files: dict[Loc, str] = {}
 
     def submit(self, caller: Caller) -> str:
         folder, name = self._source()
-        document, self.files = read_from(folder, name)
+        document, self.files = read_from(folder, name, with_jobs=False)
         if isinstance(folder, _Uploads) and folder.unread:
             unused = min(folder.unread)
             raise _refuse(
@@ -97,7 +105,9 @@ class _Submission:
         files = dict(chosen)
         if len(files) < len(chosen):
             raise _refuse("Two of the data files have the same name.")
-        return _Uploads({**files, _PASTED: specs[0]}, set(files)), _PASTED
+        return _Uploads(
+            {**_data_of(self.based_on), **files, _PASTED: specs[0]}, set(files)
+        ), _PASTED
 
     def file_of(self, fault: Fault) -> str:
         return next((name for loc, name in self.files.items() if fault.loc[: len(loc)] == loc), "")
@@ -106,7 +116,7 @@ class _Submission:
 @router.get("/new")
 def new_job_page(request: Request, caller: Authorised, example: str = "") -> Response:
     text = examples()[example][0].read_text("utf-8") if example in examples() else ""
-    return page(request, "new.html", examples=examples(), text=text, faults=[])
+    return page(request, "new.html", examples=examples(), text=text, based_on=example, faults=[])
 
 
 @router.post("/jobs")
@@ -119,7 +129,8 @@ async def submit_from_page(request: Request, caller: Writer) -> Response:
         except InvalidSpec as error:
             faults = [(fault, submission.file_of(fault)) for fault in error.faults]
             text = submission.text if len(submission.text) <= _MAX_ECHO else ""
-            return page(request, "new.html", 422, examples=examples(), text=text, faults=faults)
+            again = {"text": text, "based_on": submission.based_on, "faults": faults}
+            return page(request, "new.html", 422, examples=examples(), **again)
         return see(f"/jobs/{request.state.job_id}")
 
     async with form_with_files(request) as form:

@@ -10,6 +10,7 @@ from sqlalchemy import select, update
 from store import keys, sessions
 from store.tables import sessions as table
 from tests.reports.support import Page, psa
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -98,6 +99,15 @@ def test_a_spec_reads_only_the_files_that_came_with_it(site, visitor, tmp_path):
     assert on_disk.status_code == 422 and "Choose a data file of that name" in on_disk.text
     unused = submit(visitor, token, spec, files=[("new.csv", b"a\n1\n")])
     assert unused.status_code == 422 and "does not use new.csv" in unused.text
+
+
+def test_an_example_that_is_opened_and_edited_still_has_its_files(site, visitor):
+    token, name = sign_in(visitor, site.new_key("edited")[1]), "spondylitis/multi_outcome"
+    assert f'name="based_on" value="{name}"' in visitor.get("/new", params={"example": name}).text
+    spec = json.loads((ROOT / f"examples/{name}.json").read_text()) | {"baseline_outcome": "Gait"}
+    data = {"token": token, "spec": json.dumps(spec), "based_on": name}
+    refused = visitor.post("/jobs", data=data, files=[("files", ("", b""))]).text
+    assert "Pain-VAS" in refused and f'value="{name}"' in refused and "Cannot read" not in refused
 
 
 def test_without_keys_the_pages_are_open_to_this_machine_alone(api):

@@ -17,7 +17,9 @@ from store import specs
 from tests.support import ROOT, run_checked
 
 EXAMPLES = sorted(
-    str(path.relative_to(ROOT / "examples")) for path in ROOT.glob("examples/*/*.json")
+    str(path.relative_to(ROOT / "examples"))
+    for path in ROOT.glob("examples/*/*.json")
+    if path.parent.name != "tutorial"
 )
 AWKWARD = [
     "<script>alert(1)</script>",
