@@ -8,10 +8,11 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import orjson
 
+from jobs.datasets import datasets_read
 from jobs.submit import job_finder
 from schemas.faults import Loc
 from schemas.validation.places import replaced, value_at
-from store import datasets, jobs, results, specs
+from store import jobs, results, specs
 from store.database import Database
 from store.jobs import Job
 from store.results import ResultGone
@@ -34,7 +35,6 @@ class _Bundle:
         self._archive = archive
         self._data: dict[str, str] = {}
         self._named: set[str] = set()
-        self._datasets: list[dict[str, Any]] = []
 
     def write(self, job: Job) -> None:
         self._write_spec(job, SPEC)
@@ -46,11 +46,13 @@ class _Bundle:
             path: self._write_result(self._job(job.workspace, job.needs[name]), path)
             for path, name in {path: name for name, path in sources.items()}.items()
         }
+        with self._database.read() as connection:
+            read = datasets_read(connection, job)
         manifest = {
             "format": FORMAT,
             "job": {name: getattr(job, name) for name in ("id", "kind", "name", "status", "error")},
             "versions": versions,
-            "datasets": self._datasets,
+            "datasets": read,
             "sources": {name: path for name, path in sources.items() if written[path]},
         }
         self._write_json(MANIFEST, manifest)
@@ -76,12 +78,10 @@ class _Bundle:
     def _write_spec(self, job: Job, name: str) -> None:
         with self._database.read() as connection:
             document = specs.load(connection, workspace=job.workspace, job_id=job.id)
-            uses = datasets.uses_of(connection, workspace=job.workspace, job_id=job.id)
             named = jobs.named_by(connection, job_id=job.id)
         spec = job_finder(self._database, job.workspace)(job.id)
         if document is None or spec is None:
             raise ResultGone
-        self._datasets += [use.reference for use in uses if use.reference not in self._datasets]
         for table in specs.pack(spec).inputs:
             if all(isinstance(step, str) for step in table.path):
                 document = replaced(document, table.path, self._filed(document, table))

@@ -1,6 +1,7 @@
 """Between datasets and the specs that name them."""
 
 import hashlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +12,11 @@ from schemas.faults import Fault, InvalidSpec
 from schemas.reading.cells import Unreadable
 from schemas.tables import DatasetTable, FileTable
 from schemas.validation.places import replaced
-from store import datasets, specs
+from schemas.validation.wording import nearest, suggestion
+from store import datasets, jobs, specs
 from store.database import Database
 from store.datasets import Use, Version
+from store.jobs import Job
 from store.schedules import Read
 
 
@@ -64,15 +67,20 @@ class Reading:
                 found = datasets.get(connection, **own, version=asked)
                 latest = found or datasets.get(connection, **own, version=None)
             if latest is None:
-                raise ValueError(
-                    f"There is no dataset {name!r}. Upload it with PUT /v1/datasets/{name}."
-                )
+                raise ValueError(f"There is no dataset {name!r}.{self._advice(name)}")
             if found is None:
                 raise ValueError(
                     f"The dataset {name!r} has no version {asked}; its latest is {latest.version}."
                 )
             self._versions[name, asked] = found
         return self._versions[name, asked]
+
+    def _advice(self, name: str) -> str:
+        with self._database.read() as connection:
+            others = datasets.latest_of_each(connection, workspace=self._workspace, limit=200)
+        known = {each.name.lower(): each.name for each in others}
+        meant = known.get(nearest(name, known) or "")
+        return suggestion(meant) or f" Upload it with PUT /v1/datasets/{name}."
 
     def _table(self, named: DatasetTable, version: Version) -> FileTable:
         from schemas.reading.files import open_file, table_in  # Most jobs read no file.
@@ -115,9 +123,58 @@ def spec_naming_datasets(
     connection: Connection, *, workspace: str, job_id: str
 ) -> dict[str, Any] | None:
     """A job's resolved spec, with each dataset's name and version in the place of its content."""
-    uses = datasets.uses_of(connection, workspace=workspace, job_id=job_id)
+    job = jobs.get(connection, workspace=workspace, job_id=job_id)
+    uses = _uses(connection, job) if job else []
     document = specs.load(connection, workspace=workspace, job_id=job_id)
     for use in uses if document else ():
         for path in use.paths:
             document = replaced(document, path, use.reference)
     return document
+
+
+def datasets_read(connection: Connection, job: Job) -> list[dict[str, Any]]:
+    """The versions that a job's numbers rest on, its sources' included, as a spec names them."""
+
+    def sources(each: Job) -> list[str]:
+        return datasets.stored_sources(connection, job_id=each.id)
+
+    found = (
+        use.reference for it in _reached(connection, job, sources) for use in _uses(connection, it)
+    )
+    return list({tuple(each.items()): each for each in found}.values())
+
+
+def _uses(connection: Connection, job: Job) -> list[Use]:
+    """A job that another made, such as a selection's model, got its tables from that one's spec
+    or from a job that it names. So its datasets are known by their content."""
+    own = datasets.uses_of(connection, workspace=job.workspace, job_id=job.id)
+    if own or job.parent_id is None:
+        return own
+
+    def makers(each: Job) -> list[str]:
+        parent = each.parent_id
+        return [parent, *datasets.stored_sources(connection, job_id=parent)] if parent else []
+
+    known: dict[str | None, dict[str, Any]] = {}
+    for maker in _reached(connection, job, makers):
+        digests = datasets.table_digests(connection, job_id=maker.id)
+        for use in datasets.uses_of(connection, workspace=job.workspace, job_id=maker.id):
+            for path in use.paths:
+                known.setdefault(digests.get(path), use.reference)
+    tables = datasets.table_digests(connection, job_id=job.id)
+    return [Use(known[digest], [path]) for path, digest in tables.items() if digest in known]
+
+
+def _reached(
+    connection: Connection, first: Job, onward: Callable[[Job], list[str]]
+) -> Iterator[Job]:
+    """Each job once, the nearest first."""
+    found, seen = [first], {first.id}
+    for job in found:
+        yield job
+        for job_id in onward(job):
+            if job_id not in seen:
+                seen.add(job_id)
+                found += filter(
+                    None, [jobs.get(connection, workspace=job.workspace, job_id=job_id)]
+                )

@@ -3,6 +3,7 @@
 import orjson
 from sqlalchemy.exc import NoResultFound
 
+from jobs.datasets import datasets_read
 from reports.stored import Stored
 from schemas.results import Result
 from store import results, specs
@@ -19,6 +20,7 @@ def stored_result(database: Database, job: Job, threshold: float | None = None) 
             spec = specs.outline(connection, job_id=job.id)
         except NoResultFound:
             raise results.ResultGone from None
+        read = datasets_read(connection, job)
     result = Result.model_validate(orjson.loads(document))
     draws = results.draws(database, result_id=job.result_id)
-    return Stored(spec, result, draws, job.id, threshold)
+    return Stored(spec, result, draws, job.id, threshold, read)

@@ -159,7 +159,8 @@ def _prepare_posted(database: Database, workspace: str, posted: NewSchedule) -> 
 def _nothing_to_follow(faults: Faults) -> None:
     faults.add(
         ("on_new_data",),
-        'on_new_data needs a table in the spec that is {"dataset": "name"}, with no version.',
+        'on_new_data needs a table in the spec that is {"dataset": "name"}, with no version. A '
+        'source that is {"job": "an id"} never changes: write its spec in its place.',
     )
 
 

@@ -76,8 +76,9 @@ def provenance(stored: Stored) -> list[tuple[str, str]]:
         ("Job", stored.job_id),
         ("Kind", stored.result.kind),
         ("Converged", "yes" if stored.result.converged else "NO"),
+        *(("Dataset", _dataset(each)) for each in stored.datasets),
         ("Seed", str(facts.seed)),
-        ("Draws", f"{facts.draws:,}"),
+        *[("Draws", f"{facts.draws:,}")] * bool(facts.draws),
         ("Seconds in this job alone", number(facts.seconds.get("total"), 2)),
         ("Versions", versions),
         *(
@@ -85,3 +86,8 @@ def provenance(stored: Stored) -> list[tuple[str, str]]:
             for name, value in (facts.model_extra or {}).items()
         ),
     ]
+
+
+def _dataset(named: Mapping[str, Any]) -> str:
+    sheet = f", sheet {named['sheet']}" if "sheet" in named else ""
+    return f"{named['dataset']}, version {named['version']}{sheet}"

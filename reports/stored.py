@@ -38,6 +38,8 @@ class Stored:
     job_id: str = ""
     threshold: float | None = None
     """The reader's own, for kinds that weigh cost against effect."""
+    datasets: Sequence[dict[str, Any]] = ()
+    """The versions that the job and its sources read."""
 
     @property
     def title(self) -> str:

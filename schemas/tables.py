@@ -93,7 +93,8 @@ Table = Annotated[
         custom_error_type="table",
         custom_error_message=(
             'A table is a list of row objects, {"csv": "text"} or {"dataset": "name"}; only '
-            '`htafit run` takes {"file": "path"}'
+            '`htafit run` takes {"file": "path"}. To a server, send the file with PUT '
+            "/v1/datasets/NAME, and name that"
         ),
     ),
 ]

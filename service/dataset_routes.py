@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from jobs.scheduler import start_due
 from schemas.datasets import check_upload
+from schemas.faults import Fault, InvalidSpec
 from schemas.tables import DATASET_NAME, MAX_VERSION
 from service.context import Authorised, Caller
 from service.job_routes import read_body
@@ -93,15 +94,26 @@ async def upload_dataset(
     decimal: Literal[".", ","] | None = None,
 ) -> Uploaded:
     """The body is a CSV, TSV or xlsx file, or a WinBUGS listing. New content is a new version."""
-    if request.headers.get("content-type", "").startswith("multipart/"):
+    sent_as = request.headers.get("content-type", "")
+    if sent_as.startswith("multipart/"):
         raise HTTPException(415, "Send the file itself as the body, as `curl -T FILE` does.")
+    if name in (".", ".."):
+        message = "Clients take that name for a step in the path. Choose another."
+        raise InvalidSpec([Fault(loc=("path", "name"), message=message)])
     gateway = caller.gateway
     body = await read_body(request, gateway.settings.max_body_bytes)
 
     def store() -> Uploaded:
         content = bytes(body)
         body.clear()
-        upload = check_upload(content, sheet, decimal)
+        try:
+            upload = check_upload(content, sheet, decimal)
+        except InvalidSpec as error:
+            # What `curl -d @FILE` sends: a file with every line end dropped.
+            if sent_as.endswith("urlencoded") and content and b"\n" not in content:
+                message = "The body has no line ends, as `curl -d` drops them. Use `curl -T FILE`."
+                raise InvalidSpec([Fault(loc=("body",), message=message), *error.faults]) from None
+            raise
         own = {"workspace": caller.workspace, "name": name}
         with gateway.database.write() as connection:
             version, new = datasets.add(connection, **own, upload=upload)

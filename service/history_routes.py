@@ -7,10 +7,10 @@ from pydantic import BaseModel
 
 from jobs.bundles import bundle_of
 from jobs.changes import changes_between
+from jobs.datasets import datasets_read
 from schemas.changes import Changes
 from service.context import Authorised
 from service.result_routes import download
-from store import datasets
 
 ZIP = "application/zip"
 
@@ -32,11 +32,10 @@ def compare_jobs(caller: Authorised, job_id: str, since: str) -> Changes:
 
 @router.get("/datasets")
 def list_datasets_read(caller: Authorised, job_id: str) -> DatasetsRead:
-    """The versions that the job read, each as a spec would name it."""
+    """The versions that the job and its sources read, each as a spec would name it."""
     job = caller.job(job_id)
     with caller.gateway.database.read() as connection:
-        uses = datasets.uses_of(connection, workspace=job.workspace, job_id=job.id)
-    return DatasetsRead(items=[use.reference for use in uses])
+        return DatasetsRead(items=datasets_read(connection, job))
 
 
 @router.get("/bundle.zip", response_class=Response, responses={200: {"content": {ZIP: {}}}})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Table, delete, func, insert, or_, select, update
 
-from schemas.faults import Loc
+from schemas.faults import Fault, InvalidSpec, Loc
 from store.database import Now, lock_workspace
 from store.dataset_tables import (
     dataset_chunks,
@@ -15,7 +15,8 @@ from store.dataset_tables import (
     job_datasets,
     schedule_datasets,
 )
-from store.jobs import JobInUse
+from store.jobs import JobInUse, family
+from store.tables import job_inputs, job_links
 
 if TYPE_CHECKING:  # It loads the readers of files, which most commands never need.
     from schemas.datasets import Upload
@@ -23,6 +24,7 @@ if TYPE_CHECKING:  # It loads the readers of files, which most commands never ne
 FORMAT = 1
 CHUNK_BYTES = 8 << 20
 MAX_USERS_LISTED = 100
+MAX_DATASETS = 10_000
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,13 @@ def _of(table: Table, workspace: str, name: str, version: int | None = None) -> 
 def add(
     connection: Connection, *, workspace: str, name: str, upload: "Upload"
 ) -> tuple[Version, bool]:
-    """The version that holds the upload, and whether it is new."""
+    """The version that holds the upload, and whether it is new. Raises `InvalidSpec`."""
     lock_workspace(connection, workspace)
     latest = get(connection, workspace=workspace, name=name)
     if latest is not None and latest.digest == upload.digest:
         return latest, False
+    if latest is None:
+        _require_room(connection, workspace)
     number = connection.scalar(
         update(datasets)
         .where(*_of(datasets, workspace, name))
@@ -85,6 +89,14 @@ def add(
         chunk = content[start : start + CHUNK_BYTES]
         connection.execute(insert(dataset_chunks), {**key, "position": start, "content": chunk})
     return added, True
+
+
+def _require_room(connection: Connection, workspace: str) -> None:
+    this = dataset_versions.c
+    count = select(func.count(this.name.distinct())).where(this.workspace == workspace)
+    if connection.execute(count).scalar_one() >= MAX_DATASETS:
+        message = f"A workspace may have {MAX_DATASETS:,} datasets. Delete one first."
+        raise InvalidSpec([Fault(loc=("path", "name"), message=message)])
 
 
 def get(
@@ -180,3 +192,16 @@ def uses_of(connection: Connection, *, workspace: str, job_id: str) -> list[Use]
     query = select(this.reference, this.paths).order_by(this.position)
     rows = connection.execute(query.where(this.job_id == job_id, this.workspace == workspace))
     return [Use(reference, list(map(tuple, paths))) for reference, paths in rows.all()]
+
+
+def table_digests(connection: Connection, *, job_id: str) -> dict[Loc, str]:
+    """Of each table in a job's resolved spec, by its place."""
+    query = select(job_inputs.c.path, job_inputs.c.digest).where(job_inputs.c.job_id == job_id)
+    return {tuple(path): digest for path, digest in connection.execute(query).all()}
+
+
+def stored_sources(connection: Connection, *, job_id: str) -> list[str]:
+    """The earlier jobs that this one's spec names, or a spec nested in it."""
+    own, links = family(connection, job_id=job_id), job_links.c
+    named = select(links.target_id).where(links.job_id.in_(own), links.target_id.not_in(own))
+    return sorted(set(connection.scalars(named)))

@@ -5,13 +5,15 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import orjson
-from sqlalchemy import BigInteger, Connection, delete, insert, literal, or_, select, update
+from sqlalchemy import BigInteger, Connection, delete, func, insert, literal, or_, select, update
 
+from schemas.faults import Fault, InvalidSpec
 from store.database import Now, lock_workspace
 from store.dataset_tables import schedule_datasets, schedules
 from store.jobs import is_id, new_id
 
 FORMAT = 1
+MAX_SCHEDULES = 5_000
 HAS_NEW_DATA = schedules.c.has_new_data
 """For `change`: leave the mark as it stands, as an upload may have set it meanwhile."""
 
@@ -48,6 +50,11 @@ def now(connection: Connection) -> float:
 
 
 def add(connection: Connection, *, workspace: str, document: bytes, **settings: Any) -> Schedule:
+    """The caller holds the workspace's lock. Raises `InvalidSpec`."""
+    count = select(func.count()).where(schedules.c.workspace == workspace)
+    if connection.execute(count).scalar_one() >= MAX_SCHEDULES:
+        message = f"A workspace may have {MAX_SCHEDULES:,} schedules. Delete one first."
+        raise InvalidSpec([Fault(loc=(), message=message)])
     adding = insert(schedules).values(
         id=new_id(), turn=0, has_new_data=False, created_at=Now(), format=FORMAT
     )

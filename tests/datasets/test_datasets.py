@@ -95,6 +95,24 @@ def test_a_table_that_is_not_there_is_a_fault_in_its_place(database, workspace, 
     assert message in fault.message
 
 
+def test_a_misspelt_dataset_suggests_one_of_its_own_workspace(database):
+    upload(database, "Arms 1", ARMS)
+    upload(database, "arms", ARMS, workspace="other")
+    with pytest.raises(InvalidSpec, match="Did you mean 'Arms 1'"):
+        reading(database)
+
+
+def test_a_workspace_has_only_so_many_datasets(database, monkeypatch):
+    monkeypatch.setattr(datasets, "MAX_DATASETS", 1)
+    upload(database, "arms", ARMS)
+    with pytest.raises(InvalidSpec, match="may have 1 datasets"):
+        upload(database, "more", ARMS)
+    assert upload(database, "arms", ARMS + NEW_TRIAL) == 2
+    assert upload(database, "more", ARMS, workspace="other") == 1
+    remove(database)
+    assert upload(database, "more", ARMS) == 1
+
+
 def test_a_users_own_word_dataset_is_left_alone(database):
     spec = {
         "kind": "decision",

@@ -139,6 +139,10 @@ def test_a_file_with_no_table_makes_no_version(api):
     refusal = api.put("/v1/datasets/broken", content=ARMS + "Fox,A,1\n")
     assert refusal.status_code == 422 and refusal.json()["errors"][0]["row"] == 10
     assert api.put("/v1/datasets/broken", files={"file": ARMS}).status_code == 415
+    as_curl_d = {"Content-Type": "application/x-www-form-urlencoded"}
+    one_line = api.put("/v1/datasets/broken", content=ARMS.replace("\n", ""), headers=as_curl_d)
+    assert "curl -T" in one_line.json()["detail"]
+    assert api.put("/v1/datasets/%2E%2E", content=ARMS).status_code == 422
     assert api.get("/v1/datasets/broken").status_code == 404
 
 

@@ -223,3 +223,12 @@ def test_a_bad_schedule_is_refused_whole(database, fields, loc):
         create(database, **fields)
     assert [fault.loc for fault in refusal.value.faults] == [loc]
     assert toy.count(database, "schedules") == toy.count(database, "jobs") == 0
+
+
+def test_a_workspace_has_only_so_many_schedules(database, monkeypatch):
+    monkeypatch.setattr(schedules, "MAX_SCHEDULES", 1)
+    create(database)
+    with pytest.raises(InvalidSpec, match="may have 1 schedules"):
+        create(database)
+    assert toy.count(database, "jobs") == 1
+    assert scheduling.create(database, "other", {"name": "own", "spec": toy.toy()}).run
