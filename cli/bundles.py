@@ -42,6 +42,12 @@ def compare(before_id: str, after_id: str, workspace: str) -> None:
     sys.stdout.buffer.write(changes.model_dump_json(indent=2).encode() + b"\n")
 
 
+def _numbers(result: dict[str, Any]) -> dict[str, Any]:
+    """Its tables, less the ids of a selection's child jobs, which are new in every run."""
+    tables = result["tables"].items()
+    return {name: [row | {"job": None} for row in rows] for name, rows in tables}
+
+
 def report_on_bundle(path: Path, result: dict[str, Any]) -> None:
     """If the spec was a bundle's, say whether its numbers came out again."""
     folder, name = folder_of(path)
@@ -49,8 +55,9 @@ def report_on_bundle(path: Path, result: dict[str, Any]) -> None:
         return
     try:
         bundled = orjson.loads((folder / RESULT).read_bytes())
-        same, then = bundled["tables"] == result["tables"], dict(bundled["provenance"]["versions"])
-    except (OSError, ValueError, KeyError, TypeError):
+        same = _numbers(bundled) == _numbers(result)
+        then = dict(bundled["provenance"]["versions"])
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return
     now = result["provenance"]["versions"]
     changed = [f"{it} {then[it]}, now {now.get(it)}" for it in then if then[it] != now.get(it)]

@@ -19,6 +19,8 @@ LEAST_ERRORS = 3
 MAX_ESTIMATES = 1000
 _BATCHES = 50
 _PLACES = ("scope", "centre", "subgroup")
+_DATA = ("observed", "observed_se")
+"""They stand among a study's labels, but correcting it does not make it another."""
 
 type Labels = tuple[tuple[str, Any], ...]
 type Tables = Mapping[str, list[Row]]
@@ -79,7 +81,8 @@ def tabled_estimates(tables: Tables, source: str) -> dict[Labels, Estimate]:
         for row in rows if rows and "mcse" in rows[0] else ():
             mcse = row.get("mcse") if row.get("sd") != 0 else 0.0
             if row.get("mean") is not None and mcse is not None:
-                labels = takewhile(lambda cell: cell[0] != "mean", row.items())
+                leading = takewhile(lambda cell: cell[0] != "mean", row.items())
+                labels = (cell for cell in leading if cell[0] not in _DATA)
                 scalars = ((key, it) for key, it in labels if not isinstance(it, list | dict))
                 found.append(((*where, *scalars), Estimate(row["mean"], mcse)))
     uses = Counter(labels for labels, _ in found)
@@ -106,8 +109,10 @@ def _estimate(draws: Floats) -> Estimate:
 
 
 def _only_in(these: Mapping[str, frozenset[str]], those: Mapping[str, frozenset[str]]) -> list[str]:
+    """Source by source, where both have studies under that name."""
     anywhere = frozenset().union(*those.values())
-    return sorted({name for at, names in these.items() for name in names - those.get(at, anywhere)})
+    only = (names - (those.get(at) or anywhere) for at, names in these.items())
+    return sorted(frozenset().union(*only))
 
 
 def _moved(

@@ -4,17 +4,14 @@ from fastapi import Request, Response
 
 from reports.grids import Grid, grid_of
 from schemas.changes import Changes
+from schemas.results import Row
 from service import schedule_routes
 from service.browser.job_pages import PAGE_SIZE, Cursor
 from service.browser.pages import page, page_router
 from service.context import Authorised
 
 _RUNS_A_PAGE = 20
-_CHANGES = {
-    "optimal": "The best strategy changed",
-    "evpi": "EVPI changed",
-    "estimates": "Estimates that moved",
-}
+_NUMBERS = ("before", "after", "change", "mcse")
 
 router = page_router()
 
@@ -25,8 +22,26 @@ def schedules_page(request: Request, caller: Authorised, cursor: Cursor = "") ->
     return page(request, "schedules.html", found=found)
 
 
+def _in_words(estimate: Row) -> Row:
+    """Each table has labels of its own, which share one column here."""
+    labels = {key: part for key, part in estimate.items() if part is not None}
+    where = {key: labels.pop(key, None) for key in ("source", "table")}
+    numbers = {key: labels.pop(key) for key in _NUMBERS}
+    words = (
+        f"{key} {part}" if key in ("versus", "without") or not isinstance(part, str) else part
+        for key, part in labels.items()
+    )
+    return where | {"estimate": ", ".join(words)} | numbers
+
+
 def _grids(changes: Changes | None) -> list[Grid]:
-    tables = {title: getattr(changes, name, None) for name, title in _CHANGES.items()}
+    if changes is None:
+        return []
+    tables = {
+        "The best strategy changed": changes.optimal,
+        "EVPI changed": changes.evpi,
+        "Estimates that moved": list(map(_in_words, changes.estimates)),
+    }
     return [
         grid_of(title, rows, rest="The API lists them all.")
         for title, rows in tables.items()

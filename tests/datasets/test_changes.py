@@ -51,6 +51,21 @@ def test_studies_are_compared_source_by_source():
     assert (changes.studies_added, changes.studies_removed) == (["b"], ["y"])
 
 
+def test_studies_that_moved_into_a_source_are_neither_added_nor_removed():
+    alone, as_a_source = digest(**{"": "ab"}), digest(**{"": "", "trials": "abc"})
+    changes = compare(alone, as_a_source, "")
+    assert (changes.studies_added, changes.studies_removed) == (["c"], [])
+
+
+def test_a_corrected_study_shows_in_its_own_estimate():
+    def fit(text):
+        return digest(run_spec(network("", data={"csv": text}, effects="random")).result.tables)
+
+    moved = compare(fit(ARMS), fit(ARMS.replace("Abel,B,34", "Abel,B,74")), "").estimates
+    (abel,) = (row for row in moved if row.get("study") == "Abel")
+    assert abel["change"] > 1
+
+
 def test_the_best_strategy_is_compared_where_default_thresholds_differ():
     def appraisal(price, thresholds):
         strategies = [
