@@ -28,7 +28,8 @@ def print_answer(job: Job, spec: dict[str, Any], result: dict[str, Any]) -> None
     for section in LAYOUTS.get(job.kind) or [Section(name, name) for name in tables]:
         rows = tables.get(section.table, [])
         if section.only:
-            rows = [row for row in rows if re.fullmatch(section.only, row[section.columns[0]])]
+            first = section.columns[0]
+            rows = [row for row in rows if re.fullmatch(section.only, str(row[first]))]
         if not rows:
             continue
         shown, note = _abridge(rows)
@@ -38,7 +39,7 @@ def print_answer(job: Job, spec: dict[str, Any], result: dict[str, Any]) -> None
             console.print(Text(f"{note}; --out writes them all.", "dim"))
     provenance = result["provenance"]
     facts = [
-        f"{provenance['draws']:,} draws",
+        *([f"{provenance['draws']:,} draws"] if provenance["draws"] else []),
         f"seed {provenance['seed']}",
         *([] if result["converged"] else ["NOT CONVERGED"]),
         *(["the stored result of an identical job"] if provenance["cached"] else []),

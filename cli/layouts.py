@@ -41,6 +41,9 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
             "Effects in the best models ({link} scale, 95% intervals)",
             ("label", "treatment", "versus", "mean", "lower", "upper"),
         ),
+        Section(
+            "models", "Jobs to name as a decision's source", ("best", "label", "job"), only="True"
+        ),
     ),
     "valuation": (
         Section(

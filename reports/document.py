@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from reports import diagnostics
 from reports.charts.vega import standalone
-from reports.images import as_svg, with_own_ids
+from reports.images import NotDrawn, as_svg, with_own_ids
 from reports.kinds import Figure, figures_of, presentation, tables_of
 from reports.stored import Stored
 
@@ -25,8 +25,11 @@ def _templates() -> Environment:
 
 def _picture(figure: Figure, stored: Stored) -> dict[str, str]:
     chart, caption = figure.draw(stored)
-    # Vega escapes the labels inside its SVG.
-    svg = Markup(with_own_ids(as_svg(standalone(chart)), figure.name))
+    try:
+        # Vega escapes the labels inside its SVG.
+        svg: str = Markup(with_own_ids(as_svg(standalone(chart)), figure.name))
+    except NotDrawn:
+        svg = ""
     return {"name": figure.name, "title": figure.title, "caption": caption, "svg": svg}
 
 

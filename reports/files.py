@@ -72,6 +72,7 @@ class Overview:
     """Each one's name and title, and whether it follows the threshold."""
     tables: list[Grid]
     thresholds: Thresholds | None
+    has_draws: bool
 
 
 def overview(stored: Stored) -> Overview:
@@ -83,6 +84,7 @@ def overview(stored: Stored) -> Overview:
         [(f.name, f.title, f.follows_threshold) for f in figures_of(stored).values()],
         tables_of(stored),
         shown.thresholds(stored) if shown.thresholds else None,
+        bool(stored.draws.names),
     )
 
 

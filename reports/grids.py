@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from reports.wording import column_format, number, part_shown, pick_thresholds
@@ -10,6 +11,8 @@ from schemas.results import Row
 MAX_ROWS = 60
 MAX_COLUMNS = 40
 LEAGUE_COLUMNS = 7
+_FIT_A_PAGE = 14
+_DIAGNOSTICS = ("mcse", "rhat", "ess_bulk", "ess_tail")
 _HEADERS = {
     **{name: name.upper() for name in ("sd", "se", "icer", "evpi", "evppi", "evsi", "enbs")},
     **{name: name.upper() for name in ("dic", "mcse", "sucra", "rmse", "nnt", "ess")},
@@ -52,6 +55,8 @@ def grid_of(
     filled = [name for name in names if any(each not in (None, "") for each in values[name])]
     if "decided_by_prior" in filled and not any(values["decided_by_prior"]):
         filled.remove("decided_by_prior")
+    if len(filled) > _FIT_A_PAGE:  # The section on convergence has the worst of each.
+        filled = [name for name in filled if name not in _DIAGNOSTICS]
     kept_names = filled[:MAX_COLUMNS]
     note = ""
     if len(shown) < len(rows) or len(kept_names) < len(filled):
@@ -84,6 +89,8 @@ def _cells(column: str, values: Sequence[Any]) -> list[str]:
         show = "{:.3f}".format
     elif column.startswith("ess_"):
         show = "{:,.0f}".format
+    elif column == "mcse":
+        show = partial(number, digits=2)
     elif sizes and max(sizes) > 100 * min(sizes) and max(sizes) > 10:  # Rows in different units.
         show = number
 

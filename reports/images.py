@@ -5,11 +5,20 @@ import re
 import orjson
 import vl_convert
 
-from reports.charts.vega import Chart
+from reports.charts.vega import PADDING, Chart
 
 _MAX_PIXELS = 5_000_000
 _MAX_PNG_BYTES = 950_000
 _SIZE = re.compile(r'width="([\d.]+)" height="([\d.]+)"')
+_ORIGIN = re.compile(r'transform="translate\(([^)]*)\)"')
+_UNSEEN_TITLE = {"title": {"text": " ", "fontSize": 1, "offset": 0}}
+# Labels were given room for Arial, whose digits are this wide. A viewer without it scales its own
+# font to match, instead of cutting them off.
+_ANY_FONT = '<svg style="font-size-adjust: ch-width 0.556" '
+
+
+class NotDrawn(Exception):
+    """Vega stopped part of the way through. It has written why to stderr."""
 
 
 def as_json(chart: Chart) -> bytes:
@@ -17,8 +26,13 @@ def as_json(chart: Chart) -> bytes:
 
 
 def as_svg(chart: Chart) -> str:
-    svg = vl_convert.vegalite_to_svg(as_json(chart).decode(), allowed_base_urls=[])
-    return _in_tags(svg, r"(\.\d{3})\d+", r"\1")
+    """Raises `NotDrawn`."""
+    svg = vl_convert.vegalite_to_svg(as_json(_UNSEEN_TITLE | chart).decode(), allowed_base_urls=[])
+    # After an error Vega still gives what it has. Its last step would have made room for the title.
+    origin = _ORIGIN.search(svg)
+    if origin is None or origin[1] == f"{PADDING},{PADDING}":
+        raise NotDrawn
+    return _in_tags(svg, r"(\.\d{3})\d+", r"\1").replace("<svg ", _ANY_FONT, 1)
 
 
 def as_png(svg: str) -> bytes:

@@ -7,11 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+from starlette.exceptions import HTTPException
 
 from service.netcdf import write_netcdf
 from service.table_csv import csv_lines
 from store.chunks import as_arrow
 from store.results import StoredDraws
+
+type Writer = Callable[[StoredDraws], Iterator[bytes]]
 
 
 def _schema(draws: StoredDraws) -> pa.Schema:
@@ -53,8 +56,21 @@ def write_parquet(draws: StoredDraws) -> Iterator[bytes]:
     yield drain()
 
 
-FORMATS: dict[str, tuple[str, Callable[[StoredDraws], Iterator[bytes]]]] = {
-    "csv": ("text/csv", write_csv),
-    "parquet": ("application/vnd.apache.parquet", write_parquet),
-    "nc": ("application/x-netcdf", write_netcdf),
+def _unless_empty(write: Writer) -> Writer:
+    """It refuses when it is called, before any of the answer has been sent."""
+
+    def checked(draws: StoredDraws) -> Iterator[bytes]:
+        if not draws.names:
+            raise HTTPException(
+                404, "The job has no draws of its own. Each job that its tables list has them."
+            )
+        return write(draws)
+
+    return checked
+
+
+FORMATS = {
+    "csv": ("text/csv", _unless_empty(write_csv)),
+    "parquet": ("application/vnd.apache.parquet", _unless_empty(write_parquet)),
+    "nc": ("application/x-netcdf", _unless_empty(write_netcdf)),
 }

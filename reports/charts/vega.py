@@ -19,6 +19,7 @@ DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 WIDTH, HEIGHT = 480, 300
 PANEL_WIDTH, PANEL_HEIGHT = 180, 125
+PADDING = 10
 
 _LEGEND_LINES = r"split(replace(datum.label, regexp('(.{22,34}) (?=.{6})', 'g'), '$1\n'), '\n')"
 _CONFIG: dict[str, Any] = {
@@ -185,4 +186,4 @@ def standalone(chart: Chart, title: str = "", caption: str = "") -> Chart:
             "subtitlePadding": 6,
         }
     schema = "https://vega.github.io/schema/vega-lite/v6.json"
-    return {"$schema": schema, **chart, "background": "white", "padding": 10, "config": config}
+    return {"$schema": schema, **chart, "background": "white", "padding": PADDING, "config": config}

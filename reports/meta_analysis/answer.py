@@ -5,7 +5,7 @@ from reports.kinds import Answer
 from reports.meta_analysis.effects import treatments
 from reports.meta_analysis.scale import Scale, compares, direction
 from reports.stored import Stored, distinct
-from reports.wording import counted, estimate, listed, percent
+from reports.wording import counted, estimate, listed, number, percent
 
 
 def answer(stored: Stored) -> Answer:
@@ -21,6 +21,7 @@ def answer(stored: Stored) -> Answer:
         ]
     else:
         sentences = [_network(stored, studies)]
+    sentences += _regression(stored)
     if len(ranks) > 2:
         name, best = next(iter(ranks.items()))
         sentences.append(
@@ -45,6 +46,23 @@ def answer(stored: Stored) -> Answer:
     )
     note += ". * The prior decides this." if any(r[1][-1] == "*" for r in rows) else "."
     return Answer(sentences, [Grid(title, header + ["SUCRA"] * bool(ranks), rows, note=note)])
+
+
+def _regression(stored: Stored) -> list[str]:
+    """An effect that covariates modify means nothing without their values."""
+    covariates = stored.spec.get("covariates")
+    if not covariates:
+        return []
+    centres = [_centre(each["column"], each["centre"]) for each in covariates]
+    rows = filter(None, map(stored.parameter, distinct(stored.rows("slopes"), "parameter")))
+    slopes = [f"{row['name']} is {estimate(row, 'median')}" for row in rows]
+    return [f"That is at {listed(centres)}. On the link scale, the slope {listed(slopes, 4)}."]
+
+
+def _centre(column: str, centre: float | str | None) -> str:
+    if centre is None:
+        return f"the studies' mix of {column}"
+    return f"{column} = {centre if isinstance(centre, str) else number(centre)}"
 
 
 def _network(stored: Stored, studies: str) -> str:

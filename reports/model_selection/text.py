@@ -1,5 +1,7 @@
 """A selection, in words."""
 
+from dataclasses import replace
+
 from reports.grids import Grid, grid_of
 from reports.kinds import Answer, Methods
 from reports.meta_analysis.methods import equations, options
@@ -25,7 +27,9 @@ def answer(stored: Stored) -> Answer:
     names = [row["candidate"] for row in keys]
     sentences.append(f"Key covariates: {listed(names, 20) or 'none'}.")
     best = [row for row in models if row["best"]]
-    return Answer(sentences, [grid_of("The best models", best, _COLUMNS)])
+    grid = grid_of("The best models", best, (*_COLUMNS, "job"))
+    usage = ' To feed a decision with one, give {"job": "its job"} as the source.'
+    return Answer(sentences, [replace(grid, note=grid.note + usage)])
 
 
 def leagues(stored: Stored) -> list[Grid]:

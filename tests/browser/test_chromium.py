@@ -5,12 +5,13 @@ import re
 
 import openpyxl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
+from reports.files import figure_file
 from tests.daemons import program, until
-from tests.jobs_to_post import slow_model
+from tests.jobs_to_post import network, slow_model
 from tests.processes import PATIENCE
-from tests.reports.support import AWKWARD, psa
+from tests.reports.support import AWKWARD, psa, stored_of
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -137,3 +138,37 @@ def test_the_reference_lists_every_call_and_signing_out_ends_the_session(page, s
     page.wait_for_url("**/sign-in")
     page.goto("/")
     assert "/sign-in" in page.url
+
+
+DASHBOARD = """async ([server, key, spec]) => {
+  const headers = { ...key, "Content-Type": "application/json", "Idempotency-Key": "once" };
+  const posted = await fetch(`${server}/v1/jobs`, { method: "POST", headers, body: spec });
+  const job = server + posted.headers.get("Location");
+  await fetch(`${job}?wait=300`, { headers: key });
+  const tag = (await fetch(`${job}/result`, { headers: key })).headers.get("ETag");
+  const again = await fetch(`${job}/result`, { headers: { ...key, "If-None-Match": tag } });
+  const keyless = await fetch(job);
+  const lent = await fetch(job, { credentials: "include" }).then((r) => r.status, () => "blocked");
+  return [posted.status, again.status, keyless.status, lent];
+}"""
+
+
+def test_only_a_named_origins_page_can_call_and_only_with_a_key(page, site, dashboard_port):
+    other = page.context.new_page()  # It shares the session's cookie.
+    arguments = [str(site.base_url), page.key, json.dumps(psa())]
+    other.goto(f"http://localhost:{dashboard_port}")
+    assert other.evaluate(DASHBOARD, arguments) == [202, 304, 401, "blocked"]
+    other.goto(f"http://127.0.0.1:{dashboard_port}")
+    with pytest.raises(Error, match="Failed to fetch"):
+        other.evaluate(DASHBOARD, arguments)
+
+
+def test_a_label_is_whole_in_whatever_font_the_viewer_has(chromium):
+    svg = figure_file(
+        stored_of(network(labels=("A", "Rehabilitation in the community"))), "forest", "svg"
+    )
+    page = chromium.new_page()
+    page.set_content(svg.decode().replace("Liberation Sans, Arial, Helvetica", "DejaVu Sans"))
+    whole, label = (page.locator(each).bounding_box() for each in ("svg", "text:has-text('Rehab')"))
+    page.close()
+    assert label["x"] >= whole["x"]
