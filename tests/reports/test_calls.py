@@ -139,6 +139,16 @@ def test_a_client_example_runs(own, key, script, tmp_path):
     assert refused.returncode and "treshold" in refused.stderr
 
 
+def test_the_python_client_uploads_the_files_that_a_spec_names(own, key, tmp_path):
+    spec = psa(("Old", "Filed"))
+    (tmp_path / "my draws.csv").write_text(spec["psa"]["csv"], "utf-16")
+    path = saved(spec | {"psa": {"file": "my draws.csv"}}, tmp_path)
+    settings = {"HTAFIT_URL": str(own.base_url), "HTAFIT_KEY": key, "no_proxy": "127.0.0.1"}
+    command = [sys.executable, ROOT / "examples/clients/submit.py", path]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | settings, text=True)
+    assert printed.count("Filed") == 2
+
+
 def test_no_drawing_process_outlives_a_killed_gateway(own):
     left = drawing_processes(own)
     assert left
