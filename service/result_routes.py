@@ -1,9 +1,11 @@
 """What a job holds: its spec, result, tables and draws."""
 
+from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 import orjson
+from anyio import to_thread
 from fastapi import APIRouter, Header, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
@@ -11,6 +13,7 @@ from jobs.datasets import spec_naming_datasets
 from schemas.results import Result
 from service.context import Authorised, no_such_job
 from service.draw_files import FORMATS
+from service.lookups import look_up
 from service.openapi import SPEC_CONTENT
 from service.table_csv import table_csv
 from store import results
@@ -39,18 +42,24 @@ def file_responses(*media_types: str) -> dict[int | str, dict[str, Any]]:
 
 
 @router.get("/result", response_model=Result, responses={304: {"description": "Not modified"}})
-def get_result(
+async def get_result(
     caller: Authorised, job_id: str, if_none_match: Annotated[str, Header()] = ""
 ) -> Response:
     """409 while there is none."""
-    job = caller.job(job_id)
+    database = caller.gateway.database
+    job = await look_up(database, partial(caller.job, job_id))
     result_id = result_id_of(job)
     headers = {**HEADERS, "ETag": f'"{result_id}{"-shared" if job.cached else ""}"'}
     known = {tag.strip().removeprefix("W/") for tag in if_none_match.split(",")}
     if known & {headers["ETag"], "*"}:
         return Response(status_code=304, headers=headers)
-    with caller.gateway.database.read() as connection:
-        document = results.document(connection, result_id=result_id, cached=job.cached)
+
+    def read() -> bytes:
+        with database.read() as connection:
+            return results.document(connection, result_id=result_id, cached=job.cached)
+
+    # A shared result is parsed and written again, which is too slow for the event loop.
+    document = await (to_thread.run_sync(read) if job.cached else look_up(database, read))
     return Response(document, headers=headers, media_type=JSON)
 
 

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from store import results, specs, turns
 from store.database import Now, announce_end, lock_workspace
-from store.dataset_tables import is_last_good_run, schedule_runs
+from store.dataset_tables import is_last_good_run
 from store.tables import job_links, jobs
 
 type Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -83,6 +83,7 @@ _ADD = (
     .values(created_at=Now(), turn=turns.NEW_TURN, is_long=False)
     .returning(*COLUMNS)
 )
+_ADD_LINK = insert(job_links)
 
 
 def new_id() -> str:
@@ -137,7 +138,7 @@ def add(
     needed = set(needs.values())
     for target in {*needed, *names_jobs}:
         link = {"job_id": job_id, "target_id": target, "needed": target in needed}
-        connection.execute(insert(job_links), {**link, "workspace": workspace})
+        connection.execute(_ADD_LINK, {**link, "workspace": workspace})
     return job
 
 
@@ -197,21 +198,11 @@ def unused_since(connection: Connection, *, seconds: float, limit: int) -> list[
 
     A job is needed while another names it, or while it is its schedule's last good run.
     """
-    runs, later_runs, later = schedule_runs.c, schedule_runs.alias(), jobs.alias()
-    superseded = exists().where(
-        later_runs.c.schedule_id == runs.schedule_id,
-        later_runs.c.number > runs.number,
-        later.c.id == later_runs.c.job_id,
-        later.c.status == "succeeded",
-    )
-    last_good = select(runs.job_id).where(runs.job_id == jobs.c.id, ~superseded).exists()
-    # A schedule's last good result stays, as the next run is compared with it.
     cutoff = connection.execute(select(Now())).scalar_one() - seconds
     old = select(jobs.c.workspace, jobs.c.id).where(
         jobs.c.parent_id.is_(None),
         jobs.c.finished_at < cutoff,
         ~exists().where(job_links.c.target_id == jobs.c.id),
-        (jobs.c.status != "succeeded") | ~last_good,
         ~is_last_good_run(),
     )
     # The latest first: those that must stay for a child's sake then never fill the batch.

@@ -24,6 +24,7 @@ _REUSABLE = (
     .where(results.c.workspace == bindparam("workspace"), results.c.reuse_key == bindparam("key"))
     .limit(1)
 )
+_ADD, _ADD_CHUNK = insert(results), insert(draw_chunks)
 _CHUNK = select(draw_chunks.c.content).where(
     draw_chunks.c.result_id == bindparam("result_id"),
     draw_chunks.c.first_draw == bindparam("first"),
@@ -64,7 +65,7 @@ class StoredDraws:
 def save(connection: Connection, *, workspace: str, reuse_key: str, outcome: Outcome) -> str:
     result_id, draws = secrets.token_hex(16), outcome.draws
     connection.execute(
-        insert(results),
+        _ADD,
         {
             "id": result_id,
             "workspace": workspace,
@@ -78,7 +79,7 @@ def save(connection: Connection, *, workspace: str, reuse_key: str, outcome: Out
     )
     owner = {"result_id": result_id, "workspace": workspace, "format": chunks.FORMAT}
     for first, content in chunks.encode(draws.values):
-        connection.execute(insert(draw_chunks), {**owner, "first_draw": first, "content": content})
+        connection.execute(_ADD_CHUNK, {**owner, "first_draw": first, "content": content})
     return result_id
 
 

@@ -17,6 +17,7 @@ from store.tables import input_chunks, job_inputs, job_specs
 FORMAT = 1
 CHUNK_BYTES = 8 << 20
 
+_ADD, _ADD_INPUT, _ADD_CHUNK = insert(job_specs), insert(job_inputs), insert(input_chunks)
 _OF_INPUT = (
     input_chunks.c.workspace == bindparam("workspace"),
     input_chunks.c.digest == bindparam("digest"),
@@ -93,21 +94,17 @@ def _swap(document: Any, path: Loc, new: Any) -> Any:
 def save(connection: Connection, *, workspace: str, job_id: str, spec: PackedSpec) -> None:
     owner = {"workspace": workspace, "job_id": job_id}
     connection.execute(
-        insert(job_specs),
-        {**owner, "format": FORMAT, "digest": spec.digest, "document": spec.document},
+        _ADD, {**owner, "format": FORMAT, "digest": spec.digest, "document": spec.document}
     )
     for position, table in enumerate(spec.inputs):
         connection.execute(
-            insert(job_inputs),
-            {**owner, "position": position, "path": table.path, "digest": table.digest},
+            _ADD_INPUT, {**owner, "position": position, "path": table.path, "digest": table.digest}
         )
         key = {"workspace": workspace, "digest": table.digest}
         if connection.scalar(_HAS_INPUT, key) is None:
             for start in range(0, len(table.content), CHUNK_BYTES):
                 chunk = table.content[start : start + CHUNK_BYTES]
-                connection.execute(
-                    insert(input_chunks), {**key, "position": start, "content": chunk}
-                )
+                connection.execute(_ADD_CHUNK, {**key, "position": start, "content": chunk})
 
 
 def load(connection: Connection, *, workspace: str, job_id: str) -> dict[str, Any] | None:

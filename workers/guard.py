@@ -1,7 +1,9 @@
 """The limits that a model cannot be left to keep itself: its memory, and its time if it hangs."""
 
 import math
+import os
 import time
+from functools import cache
 
 import psutil
 
@@ -10,12 +12,14 @@ from models.control import ModelFailure, OutOfTime
 # A sound model reports several times a second, and stops there if it is out of time or cancelled.
 SILENCE_SECONDS = 30.0
 
+_process = cache(psutil.Process)
+
 
 class Guard:
     """Watches one job. Memory counts from its start, so no job pays for what another left."""
 
     def __init__(self, max_memory_bytes: int) -> None:
-        self._process = psutil.Process()
+        self._process = _process(os.getpid())
         self._max_memory_bytes = max_memory_bytes
         self._memory_before = self._process.memory_info().rss
         self._seconds = self._deadline = math.inf

@@ -121,9 +121,11 @@ class Runner:
         return []
 
     def _succeed(self, job: Job, lease: Lease, report: OnProgress) -> list[str]:
-        needed = self._needed_results(job)
-        reuse_key = self._reuse_key(job, needed)
-        if (ready := self._share(job, reuse_key)) is not None:
+        with self._database.read() as connection:
+            needed = _needed_results(connection, job)
+            reuse_key = _reuse_key(connection, job, needed)
+            earlier = results.reusable(connection, workspace=job.workspace, reuse_key=reuse_key)
+        if earlier is not None and (ready := self._share(job, reuse_key)) is not None:
             return ready
         outcome = self._compute(job, needed, lease, report)
         lease.limit_time(math.inf)
@@ -149,28 +151,7 @@ class Runner:
                     raise
                 time.sleep(0.25)
 
-    def _needed_results(self, job: Job) -> dict[str, str]:
-        result_ids = {}
-        for name, job_id in job.needs.items():
-            with self._database.read() as connection:
-                need = jobs.get(connection, workspace=job.workspace, job_id=job_id)
-            if need is None or need.result_id is None:  # Only if this job was deleted too.
-                raise lifecycle.FencedOut
-            result_ids[name] = need.result_id
-        return result_ids
-
-    def _reuse_key(self, job: Job, needed: dict[str, str]) -> str:
-        if KINDS[job.kind].lists_jobs:  # Its children go with it, so only they share results.
-            return job.id
-        with self._database.read() as connection:
-            spec = specs.digest_of(connection, job_id=job.id)
-            sources = [results.reuse_key_of(connection, result_id=each) for each in needed.values()]
-        return hashlib.sha256(orjson.dumps([spec, sources, fingerprint()])).hexdigest()
-
     def _share(self, job: Job, reuse_key: str) -> list[str] | None:
-        with self._database.read() as connection:
-            if results.reusable(connection, workspace=job.workspace, reuse_key=reuse_key) is None:
-                return None
         with self._database.write() as connection:
             # Look again under the lock, which keeps the result from being deleted.
             lock_workspace(connection, job.workspace)
@@ -201,3 +182,21 @@ class Runner:
         outcome = kinds.run(checked, outcomes, report)
         compiled.add(job.kind)
         return with_figures(document, outcome)
+
+
+def _needed_results(connection: Connection, job: Job) -> dict[str, str]:
+    result_ids = {}
+    for name, job_id in job.needs.items():
+        need = jobs.get(connection, workspace=job.workspace, job_id=job_id)
+        if need is None or need.result_id is None:  # Only if this job was deleted too.
+            raise lifecycle.FencedOut
+        result_ids[name] = need.result_id
+    return result_ids
+
+
+def _reuse_key(connection: Connection, job: Job, needed: dict[str, str]) -> str:
+    if KINDS[job.kind].lists_jobs:  # Its children go with it, so only they share results.
+        return job.id
+    spec = specs.digest_of(connection, job_id=job.id)
+    sources = [results.reuse_key_of(connection, result_id=each) for each in needed.values()]
+    return hashlib.sha256(orjson.dumps([spec, sources, fingerprint()])).hexdigest()
