@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from jobs.logs import start_logging
 from jobs.settings import Settings
 from workers import run
-from workers.process import draining, follow_parent
+from workers.process import draining
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +23,7 @@ class Idle:
     compiled: list[str]
 
 
-def work(pipe: Connection, settings: Settings, name: str, warm: bool) -> None:
-    follow_parent()
+def work(settings: Settings, name: str, warm: bool, pipe: Connection) -> None:
     start_logging(settings.log_level)
     database = settings.open_database()
     runner = run.Runner(database, settings.lease_seconds, name, settings.max_job_memory_bytes)

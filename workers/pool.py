@@ -17,6 +17,7 @@ from jobs.settings import Settings
 from jobs.sweeper import take_back_from
 from store.database import Database
 from workers.local import Idle, work
+from workers.process import following_parent
 from workers.spare import Spare
 
 RESPAWN_SECONDS = 0.5
@@ -57,7 +58,8 @@ class LocalPool:
         self._tenders = [threading.Thread(target=self._tend, daemon=True) for _ in range(size)]
         self._spare = Spare(settings, "spawn")
         if size:
-            self._tenders.append(threading.Thread(target=self._spare.tend, daemon=True))
+            tending = threading.Thread(target=self._spare.tend, args=[self.backlog], daemon=True)
+            self._tenders.append(tending)
 
     def __enter__(self) -> Self:
         for tender in self._tenders:
@@ -129,8 +131,8 @@ class LocalPool:
                 return None
             ours, theirs = context.Pipe()
             name = f"local-{secrets.token_hex(6)}"
-            arguments = (theirs, self._settings, name, self._warm)
-            process = context.Process(target=work, args=arguments, name=name, daemon=True)
+            target = following_parent(work, self._settings, name, self._warm)
+            process = context.Process(target=target, args=[theirs], name=name, daemon=True)
             process.start()
             theirs.close()
             self._workers.append(_Worker(name, process, ours))

@@ -1,14 +1,27 @@
-"""How a worker process of htafit's own ends."""
+"""How a worker process of htafit's own starts and ends."""
 
 import os
+import pickle
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import parent_process
+from typing import Any
 
 
-def follow_parent() -> None:
+def following_parent(work: Callable[..., None], *arguments: Any) -> Callable[..., None]:
+    """A new process's target, which follows the parent before it loads what `work` imports."""
+    return partial(_follow_and_run, pickle.dumps(partial(work, *arguments)))
+
+
+def _follow_and_run(pickled: bytes, *arguments: Any) -> None:
+    _follow_parent()
+    pickle.loads(pickled)(*arguments)
+
+
+def _follow_parent() -> None:
     """Die with the parent, and leave Ctrl-C, which reaches the whole process group, to it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

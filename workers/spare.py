@@ -22,7 +22,7 @@ from jobs.sweeper import take_back_from
 from store import lifecycle, turns
 from store.database import Database
 from workers import run
-from workers.process import draining, follow_parent
+from workers.process import draining, following_parent
 
 PATIENCE_SECONDS = 2
 POLL_SECONDS = 0.5
@@ -41,14 +41,16 @@ class Spare:
         self._lock = threading.Lock()
         self._stopping = threading.Event()
 
-    def tend(self) -> None:
+    def tend(self, backlog: Callable[[], int] | None = None) -> None:
+        """`backlog` counts the jobs that wait, and saves asking the database while none do."""
         database = self._settings.open_database()
         while self._settings.short_job_seconds and not self._stopping.wait(POLL_SECONDS):
-            if _held_up(database) is None:
+            if (backlog and not backlog()) or _held_up(database) is None:
                 continue
             database.close()  # Connections must not cross a fork.
             name = f"spare-{secrets.token_hex(6)}"
-            process = self._context.Process(target=_work, args=(self._settings, name), daemon=True)
+            target = following_parent(_work, self._settings, name)
+            process = self._context.Process(target=target, daemon=True)
             with self._lock:
                 if self._stopping.is_set():
                     return
@@ -68,7 +70,7 @@ class Spare:
 @contextmanager
 def forked_spare(settings: Settings) -> Iterator[Callable[[], None]]:
     """A spare that starts as warm as this process is. Gives a function that has it drain."""
-    keeper = multiprocessing.get_context("fork").Process(target=_keep, args=[settings])
+    keeper = multiprocessing.get_context("fork").Process(target=following_parent(_keep, settings))
     keeper.start()
     try:
         yield keeper.terminate
@@ -78,7 +80,6 @@ def forked_spare(settings: Settings) -> Iterator[Callable[[], None]]:
 
 
 def _keep(settings: Settings) -> None:
-    follow_parent()
     spare = Spare(settings, "fork")
 
     def drain(*_: object) -> None:
@@ -98,7 +99,6 @@ def _held_up(database: Database) -> tuple[str, str] | None:
 
 
 def _work(settings: Settings, name: str) -> None:
-    follow_parent()
     start_logging(settings.log_level)
     database = settings.open_database()
     runner = run.Runner(database, settings.lease_seconds, name, settings.max_job_memory_bytes)
