@@ -1,4 +1,4 @@
-"""Timing jobs on a warm `htafit serve`, from POST to result. Linux only.
+"""Timing jobs on `htafit serve`, from POST to result. Linux only.
 
     with warm_server() as server:
         server.time(first_spec)  # Pays for whatever a first request loads.
@@ -13,21 +13,22 @@ import json
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from benchmarks.usage import HTAFIT, Usage, environment
+
 _libc = ctypes.CDLL(None)
 
 
-def cpu_seconds(pid: int) -> float:
+def _cpu_seconds(pid: int) -> float:
     """User and system time, to the nanosecond, of all a process's threads, even ended ones."""
     clock = ctypes.c_int()
     if error := _libc.clock_getcpuclockid(pid, ctypes.byref(clock)):
@@ -35,22 +36,24 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(clock.value)
 
 
+def _peak_mebibytes(pid: int) -> float:
+    """Since the last call."""
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return int(peak[1]) / 1024 if peak else 0
+
+
 @dataclass(frozen=True)
-class Timing:
-    wall: float
-    gateway_cpu: float
-    worker_cpu: float
+class Timing(Usage):
     job_id: str
     result: dict[str, Any]
 
-    @property
-    def cpu(self) -> float:
-        return self.gateway_cpu + self.worker_cpu
-
 
 class Server:
-    def __init__(self, pid: int, connection: http.client.HTTPConnection) -> None:
-        self._process = psutil.Process(pid)
+    """Its usage is that of the gateway and all its processes together."""
+
+    def __init__(self, pid: int, connection: http.client.HTTPConnection, started: float) -> None:
+        self._process, self._started = psutil.Process(pid), started
         self._connection = connection
 
     def call(self, method: str, path: str, body: bytes | None = None) -> bytes:
@@ -61,59 +64,79 @@ class Server:
             raise RuntimeError(f"{method} {path}: {response.status} {content[:2000]!r}")
         return content
 
-    def cpu(self) -> tuple[float, float]:
-        """Of the gateway, and of its workers together, so far."""
-        workers = sum(cpu_seconds(child.pid) for child in self._process.children(recursive=True))
-        return cpu_seconds(self._process.pid), workers
+    def _of_each(self, read: Callable[[int], float]) -> dict[int, float]:
+        found = {}
+        for process in (self._process, *self._process.children(recursive=True)):
+            with suppress(OSError):  # One that draws figures may end at any time.
+                found[process.pid] = read(process.pid)
+        return found
+
+    def _peak(self) -> float:
+        return sum(self._of_each(_peak_mebibytes).values())
+
+    def since_start(self) -> Usage:
+        """To be called before anything else is measured."""
+        wall = time.perf_counter() - self._started
+        return Usage(sum(self._of_each(_cpu_seconds).values()), wall, self._peak())
+
+    def measure[T](self, calls: Callable[[], T]) -> tuple[Usage, T]:
+        # The server closes a connection that has sat idle, as during a peer's run.
+        self._connection.close()
+        self._connection.connect()
+        self._peak()
+        before, start = self._of_each(_cpu_seconds), time.perf_counter()
+        answer = calls()
+        wall = time.perf_counter() - start
+        # What the server does after answering, such as checkpointing, is part of the cost.
+        time.sleep(0.03)
+        cpu = sum(now - before.get(pid, 0) for pid, now in self._of_each(_cpu_seconds).items())
+        return Usage(cpu, wall, self._peak()), answer
 
     def time(self, spec: dict[str, Any]) -> Timing:
         """Raises if the job fails, or if it or one of its sources reused a result."""
         body = json.dumps(spec).encode()
-        # The server closes a connection that has sat idle, as during a peer's run.
-        self._connection.close()
-        self._connection.connect()
-        gateway_before, workers_before = self.cpu()
-        start = time.perf_counter()
-        job = json.loads(self.call("POST", "/v1/jobs", body))
-        while job["status"] in ("queued", "running"):
-            job = json.loads(self.call("GET", job["links"]["self"] + "?wait=60"))
-        content = self.call("GET", job["links"]["result"])
-        wall = time.perf_counter() - start
-        # What the server does after answering, such as checkpointing, is part of the cost.
-        time.sleep(0.1)
-        gateway, workers = self.cpu()
+
+        def post_and_wait() -> tuple[dict[str, Any], bytes]:
+            job = json.loads(self.call("POST", "/v1/jobs", body))
+            while job["status"] in ("queued", "running"):
+                job = json.loads(self.call("GET", job["links"]["self"] + "?wait=60"))
+            return job, self.call("GET", job["links"]["result"])
+
+        usage, (job, content) = self.measure(post_and_wait)
         result = json.loads(content)
         sources = [self.call("GET", f"/v1/jobs/{each}/result") for each in job["needs"].values()]
         if any(each["provenance"]["cached"] for each in (result, *map(json.loads, sources))):
             raise RuntimeError("A result was reused. Change the seed, in nested sources too.")
-        return Timing(wall, gateway - gateway_before, workers - workers_before, job["id"], result)
+        return Timing(**vars(usage), job_id=job["id"], result=result)
 
 
 @contextmanager
-def warm_server(workers: int = 1) -> Iterator[Server]:
-    """A server on an empty SQLite store, whose workers have loaded every model."""
-    htafit = Path(sys.executable).with_name("htafit")
-    command = [str(htafit), "serve", "--port", "0", "--workers", str(workers), "--warm"]
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("HTAFIT_")}
+def new_server(*options: str) -> Iterator[Server]:
+    """On an empty SQLite store, once its one worker is ready."""
+    command = [HTAFIT, "serve", "--port", "0", "--workers", "1", *options]
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
-        process = subprocess.Popen(
-            command, env={**environment, "HTAFIT_DATA_DIR": folder}, stderr=log
-        )
+        start = time.perf_counter()
+        process = subprocess.Popen(command, env=environment(folder), stderr=log)
 
         def pause() -> None:
             time.sleep(0.1)
             said = Path(log.name).read_text()
-            if process.poll() is not None or "Traceback" in said:
+            if process.poll() is not None or '"level":"error"' in said or "Traceback" in said:
                 raise RuntimeError(f"The server did not start:\n{said}")
 
         try:
             while not (address := re.search(r"on http://(\S+)\n", Path(log.name).read_text())):
                 pause()
             with closing(http.client.HTTPConnection(address[1])) as connection:
-                server = Server(process.pid, connection)
-                while len(json.loads(server.call("GET", "/health/workers"))["workers"]) < workers:
+                server = Server(process.pid, connection, start)
+                while not json.loads(server.call("GET", "/health/workers"))["workers"]:
                     pause()
                 yield server
         finally:
             process.terminate()
             process.wait()
+
+
+def warm_server() -> AbstractContextManager[Server]:
+    """Its worker has loaded every model."""
+    return new_server("--warm")

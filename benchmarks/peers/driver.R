@@ -1,16 +1,16 @@
-# The peer kit's engines and stopping rule, on the random-effects network models that it lacks.
-# Usage: Rscript driver.R KIT jags|stan OUTCOME DATA.csv [the kit's options]
+# The peer kit's engines and stopping rule, on its own models and on those in models/.
+# Usage: Rscript driver.R KIT CHAINS jags|stan MODEL DATA [the kit's options]
 
 args <- commandArgs(trailingOnly = TRUE)
 kit <- args[1]
 for (statement in head(parse(file.path(kit, "peer")), -1)) eval(statement)
+CHAINS <- as.integer(args[2])
 
 # The kit looks for every model in one folder.
-own <- HERE
+sources <- Sys.glob(file.path(c(HERE, kit), "models", "*"))
 HERE <- tempfile()
 dir.create(file.path(HERE, "models"), recursive = TRUE)
-sources <- Sys.glob(c(file.path(own, c("*.jags", "*.stan")), file.path(kit, "models", "effects-random.jags")))
-invisible(file.symlink(sources, file.path(HERE, "models")))
+invisible(file.symlink(normalizePath(sources), file.path(HERE, "models")))
 
 OUTCOMES <- c("probit", "cloglog", "poisson", "contrasts", "ordered", "regression")
 
@@ -40,5 +40,17 @@ network_model <- function(opt) {
   model
 }
 
+# A JAGS model whose data, starting values and reported nodes come ready, as JSON.
+prepared_model <- function(opt) {
+  job <- jsonlite::read_json(opt$path, simplifyVector = TRUE, simplifyDataFrame = FALSE)
+  chain <- 0
+  list(
+    jags = list(files = job$files, data = job$data, glm = "off", warmup = 200),
+    init = function() job$inits[[chain <<- chain + 1]],
+    report = data.frame(node = job$nodes, name = job$nodes, scale = 1)
+  )
+}
+
 for (name in OUTCOMES) MODELS[[name]] <- network_model
-main(parse_args(args[-1]))
+MODELS$prepared <- prepared_model
+main(parse_args(args[-(1:2)]))
