@@ -11,11 +11,9 @@ from models.appraisal.frontier import frontier
 from models.appraisal.population import people
 from models.appraisal.research import value_research
 from models.appraisal.sample import Sample
-from models.control import Control, ModelFailure
-from schemas.appraisal.spec import MAX_MAGNITUDE, AppraisalSpec
+from models.control import Control
+from schemas.appraisal.spec import AppraisalSpec
 from schemas.results import Floats, Notice, Row
-
-__all__ = ["Appraisal", "appraise", "frontier", "thresholds_for"]
 
 SORTED = Notice(
     code="draws_in_order",
@@ -63,7 +61,6 @@ def appraise(
 
     Raises `ModelFailure` if a study's probability or rate is out of range in some draw.
     """
-    _refuse_overflow(sample)
     levels = list(thresholds or thresholds_for([sample], spec))
     decision = Decision(sample, np.array(levels, float))
     warnings: list[Notice] = []
@@ -88,14 +85,6 @@ def appraise(
     research, cautions = value_research(decision, evpi, spec, rng, control)
     tables |= research
     return Appraisal(tables, warnings + cautions, _headline(tables, spec))
-
-
-def _refuse_overflow(sample: Sample) -> None:
-    named = [("A cost", sample.cost), ("An effect", sample.effect), *sample.parameters.items()]
-    for name, draws in named:
-        if not max(draws.max(), -draws.min()) <= MAX_MAGNITUDE:
-            message = f"{name} is beyond {MAX_MAGNITUDE:g}, or undefined, in some draws."
-            raise ModelFailure("out_of_range", message)
 
 
 def _ceac(decision: Decision, probability: Floats) -> list[Row]:

@@ -34,7 +34,7 @@ def partial_information(
     for name in sorted(set(names)):
         columns[name] = sample.parameters[name]
         if name in sample.heterogeneity:
-            columns[f"tau of {name}"] = sample.heterogeneity[name].tau
+            columns[f"tau of {name}"] = sample.heterogeneity[name]
     inputs = {name: values for name, values in columns.items() if varies(values)}
     check: Row = {
         "parameters": ", ".join(inputs),
@@ -67,7 +67,8 @@ def partial_information(
         value, se = found.estimate(trust, batches)
         adequate = not ((misfit_z > 4) & (abs(misfit) > 0.02 * evpi.value)).any()
     else:
-        value, se, adequate = np.zeros_like(trust), _unseen(decision, regression) / 3, True
+        value, se, adequate = np.zeros_like(trust), np.zeros_like(trust), True
+    se = np.maximum(se, _least_error(decision, regression))
 
     cost, effect = (_explained(each, regression) for each in np.split(decision.loadings, 2))
     check |= {
@@ -85,9 +86,27 @@ def partial_information(
     return Partial("regression", Estimate(value, se), check, regression, trust)
 
 
-def _unseen(decision: Decision, regression: Regression) -> Floats:
-    """The value that an effect just too weak to be noticed would have, were it normal."""
-    sd = regression.detectable * np.linalg.norm(decision.contrasts, axis=2).T + 1e-300
+def _least_error(decision: Decision, regression: Regression) -> Floats:
+    """A small value rises steeply with the effect behind it, so its error is mostly upwards.
+
+    This is half of what two more standard errors of effect would add. For an effect that was not
+    detected, it is at least a third of what could have gone unnoticed.
+    """
+    contrasts = decision.contrasts
+    signal, noise = (
+        np.sqrt(abs(np.vecdot(contrasts @ covariance, contrasts))).T
+        for covariance in (regression.signal, regression.slope_noise)
+    )
+    upper = _normal_value(decision, signal + 2 * noise)
+    if regression.detected:
+        return (upper - _normal_value(decision, signal)) / 2
+    unnoticed = regression.detectable * np.linalg.norm(contrasts, axis=2).T
+    return np.maximum(upper / 2, _normal_value(decision, unnoticed) / 3)
+
+
+def _normal_value(decision: Decision, sd: Floats) -> Floats:
+    """Of learning a normal part, with `sd[strategy, threshold]`, of one rival's net benefit."""
+    sd = sd + 1e-300
     behind = np.minimum(decision.net_benefit.max(axis=0) - decision.net_benefit, 30 * sd) / sd
     loss = sd * (np.exp(-(behind**2) / 2) / np.sqrt(2 * np.pi) - behind * ndtr(-behind))
     return np.where(loss > decision.rounding + 1e-200, loss, 0).max(axis=0)
@@ -95,7 +114,6 @@ def _unseen(decision: Decision, regression: Regression) -> Floats:
 
 def _explained(loadings: Floats, regression: Regression) -> float | None:
     """The share of the variance of differences between strategies, net of fitted noise."""
-    fitted = regression.fitted
-    covariance = fitted @ fitted.T / fitted.shape[1]
+    explained = regression.detected * (loadings @ regression.signal * loadings).sum()
     total = (loadings**2).sum()
-    return min(float((loadings @ covariance * loadings).sum() / total), 1.0) if total else None
+    return min(float(explained / total), 1.0) if total else None

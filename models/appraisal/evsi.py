@@ -17,7 +17,7 @@ from models.appraisal.decision import Decision, Estimate
 from models.appraisal.evppi import Partial
 from models.appraisal.information import gains
 from models.appraisal.regression import Regression, varies
-from models.appraisal.simulation import arm_means, summaries
+from models.appraisal.simulation import summaries, true_arms
 from schemas.appraisal.studies import AnyStudy
 from schemas.results import Floats, Ints
 
@@ -53,7 +53,7 @@ def sample_information(
     """`measured` is the EVPPI of the study's parameters. None if the draws are too few for it."""
     draws = len(decision.sample)
     repeats = ceil(MIN_STUDIES / draws)
-    arms = arm_means(label, study, decision.sample, repeats, rng)
+    arms = true_arms(label, study, decision.sample, repeats, rng)
     regression, ceiling, trust = measured.regression, measured.estimate, measured.trust
     if ceiling is None:
         return None

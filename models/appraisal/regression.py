@@ -96,9 +96,14 @@ class Regression:
         self.detected = proven or (coefficients[1:lines] ** 2).sum() > hurdle * unit
         self.detectable: float = np.sqrt((hurdle - freedom) * unit)
         """The SD of the least effect on a score that would be noticed."""
+        denoiser = _denoiser(coefficients[1:], leading * noise)
+        self.signal: Floats = denoiser @ coefficients[1:].T @ coefficients[1:] @ denoiser.T
+        """The covariance of the scores that the inputs explain, whether detected or not."""
+        self.slope_noise: Floats = leading * self.residuals @ self.residuals.T / draws**2
+        """The covariance of one term's coefficients."""
         self.fitted: Floats = np.zeros_like(scores)
         if self.detected:
-            self.fitted = _denoiser(coefficients[1:], leading * noise) @ (scores - self.residuals)
+            self.fitted = denoiser @ (scores - self.residuals)
         del self._curves, self._inputs
 
     def _columns(self, chunk: slice) -> Floats:

@@ -8,20 +8,12 @@ import numpy as np
 
 from schemas.appraisal.columns import COST, EFFECT, HETEROGENEITY, PARAMETER
 from schemas.base import Checked
-from schemas.results import Draws, Floats, Outcome
-
-
-@dataclass(frozen=True)
-class Heterogeneity:
-    """A new study's own value of a parameter is normal about the parameter's draw."""
-
-    tau: Floats
-    """The SD of that normal in each draw, on the parameter's scale."""
+from schemas.results import Draws, Floats, Ints, Outcome
 
 
 @dataclass(frozen=True)
 class Sample:
-    """All arrays are finite and have the same draws, at least two, in the same order.
+    """All arrays are within ±1e50 and have the same draws, at least two, in the same order.
 
     Standard errors come from the means of consecutive batches of draws. So keep each MCMC source's
     draws in chain order: rotate them or reorder long stretches to pair sources, but never shuffle
@@ -37,8 +29,9 @@ class Sample:
     """What EVPPI and EVSI may be asked about: one value a draw, which may be constant. Under the
     `distribution` summary this is the mean effect; leave out expressions of such a parameter,
     which have no one value in a draw."""
-    heterogeneity: Mapping[str, Heterogeneity] = field(default_factory=dict)
-    """For the parameters under the `distribution` summary, and no others."""
+    heterogeneity: Mapping[str, Floats] = field(default_factory=dict)
+    """For each parameter under the `distribution` summary, the SD with which a new study's own
+    value is normal about it."""
 
     def __len__(self) -> int:
         return self.cost.shape[1]
@@ -49,17 +42,17 @@ class Sample:
             **{COST + name: row for name, row in zip(self.strategies, self.cost, strict=True)},
             **{EFFECT + name: row for name, row in zip(self.strategies, self.effect, strict=True)},
             **{PARAMETER + name: row for name, row in self.parameters.items()},
-            **{HETEROGENEITY + name: each.tau for name, each in self.heterogeneity.items()},
+            **{HETEROGENEITY + name: tau for name, tau in self.heterogeneity.items()},
         }
         return Draws(tuple(columns), np.array(list(columns.values()), float))
 
-    def in_order(self, order: Any) -> "Sample":
+    def in_order(self, order: Ints) -> "Sample":
         return Sample(
             self.strategies,
             self.cost[:, order],
             self.effect[:, order],
             {name: draws[order] for name, draws in self.parameters.items()},
-            {name: Heterogeneity(each.tau[order]) for name, each in self.heterogeneity.items()},
+            {name: tau[order] for name, tau in self.heterogeneity.items()},
         )
 
 
@@ -77,5 +70,5 @@ def sample_from_psa(checked: Checked[Any, Any], needed: Mapping[str, Outcome]) -
         np.array(list(cost.values())),
         np.array([effect[name] for name in cost]),
         under(PARAMETER),
-        {name: Heterogeneity(tau) for name, tau in under(HETEROGENEITY).items()},
+        under(HETEROGENEITY),
     )

@@ -3,57 +3,26 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit, logit
 
 from models.appraisal.sample import Sample
 from models.control import ModelFailure
-from schemas.appraisal.studies import BOUNDS, AnyStudy
+from schemas.appraisal.arms import arm_means, impossible_arm
+from schemas.appraisal.studies import AnyStudy
 from schemas.results import Floats
 
-MAX_EVENTS = 1e15
 
-
-def _second_arm(role: str, baseline: Floats, effect: Floats) -> Floats:
-    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        if role == "log_odds_ratio":
-            return expit(logit(baseline) + effect)
-        if role == "log_hazard_ratio":
-            return -np.expm1(np.log1p(-baseline) * np.exp(effect))
-        if role in ("log_risk_ratio", "log_rate_ratio"):
-            return baseline * np.exp(effect)
-    return effect if role == "treated" else baseline + effect
-
-
-def arm_means(
+def true_arms(
     label: str, study: AnyStudy, sample: Sample, repeats: int, rng: np.random.Generator
 ) -> list[Floats]:
     """Each arm's true probability, mean or rate, `[repeat, draw]`."""
-    shape = (repeats, len(sample))
     truths: dict[str, Floats] = {}
     for name in sorted(set(study.measured().values())):
-        truths[name] = np.broadcast_to(sample.parameters[name], shape)
+        truths[name] = np.broadcast_to(sample.parameters[name], (repeats, len(sample)))
         if name in sample.heterogeneity:
-            truths[name] = rng.normal(truths[name], sample.heterogeneity[name].tau)
-    given = {role: truths[name] for role, name in study.measured().items()}
-    first = study.roles[0]
-    arms = {
-        first: given.pop(first) if first in given else np.full(shape, getattr(study, first) or 0.0)
-    }
-    for role, effect in given.items():
-        arms[f"second arm, from {role},"] = _second_arm(role, arms[first], effect)
-
-    if (study.likelihood, first) in BOUNDS:
-        what, least, greatest = BOUNDS[study.likelihood, first]
-        greatest = min(greatest, MAX_EVENTS / (study.n[-1] * getattr(study, "exposure", 1)))
-        for role, means in arms.items():
-            outside = ~((means >= least) & (means <= greatest))
-            if outside.any():
-                raise ModelFailure(
-                    "invalid_study",
-                    f"In the study {label!r}, the {role} must be {what}, but it is out of range in "
-                    f"{outside.any(axis=0).sum():,} of {len(sample):,} draws (for example "
-                    f"{means[outside][0]:g}). Check the scale of the parameters that it names.",
-                )
+            truths[name] = rng.normal(truths[name], sample.heterogeneity[name])
+    arms = arm_means(study, truths)
+    if found := impossible_arm(study, arms):
+        raise ModelFailure("invalid_study", f"In the study {label!r}, {found.message}")
     return list(arms.values())
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.appraisal.sample import Heterogeneity, Sample
+from models.appraisal.sample import Sample
 from models.decision.covariates import beyond_data
 from models.decision.evaluate import Evaluation, Evaluator
 from models.decision.totals import Totals, add
@@ -34,7 +34,7 @@ class CaseResults:
 def run_case(case: Case, evaluator: Evaluator, share: float, detailed: bool) -> CaseResults:
     """Unless `detailed`, only total costs and effects are kept."""
     parameters: dict[str, Floats] = {}
-    heterogeneity: dict[str, Heterogeneity] = {}
+    heterogeneity: dict[str, Floats] = {}
     base_values: dict[str, Floats] = {}
     warnings, runs = [], []
     reported = set(case.reported)
@@ -51,7 +51,7 @@ def run_case(case: Case, evaluator: Evaluator, share: float, detailed: bool) -> 
         base_values |= evaluator.parameters(model, evaluator.base_values(model), reported, fixed)
         for name, each in model.inputs.items():
             if (tau := evaluator.inputs[each].tau) is not None:
-                heterogeneity[model.labels[name]] = Heterogeneity(tau)
+                heterogeneity[model.labels[name]] = tau
         warnings += [
             Notice(code="extrapolation", message=about + sentence)
             for sentence in beyond_data(model, evaluator.drawn_values(model))
@@ -64,12 +64,7 @@ def run_case(case: Case, evaluator: Evaluator, share: float, detailed: bool) -> 
             warnings.append(Notice(code="curves_capped", message=message))
 
     size = evaluator.inputs.size
-    parameters = {
-        label: each if each.shape == (size,) else np.full(size, each)
-        for label, each in zip(
-            case.reported, map(parameters.__getitem__, case.reported), strict=True
-        )
-    }
+    parameters = {label: np.broadcast_to(parameters[label], size) for label in case.reported}
 
     def results(base_case: Evaluation, drawn: Evaluation) -> Results:
         strategies = tuple(case.models[0].arms)

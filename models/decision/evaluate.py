@@ -118,7 +118,7 @@ class Evaluator:
         progress: tuple[float, float],
     ) -> Evaluation:
         settings = {
-            strategy: Settings(used, self.inputs)
+            strategy: Settings(arm, used, self.inputs)
             for strategy, arm in model.arms.items()
             if (used := {name: averaged[name] for name in averaged.keys() & (arm.uses - arm.own)})
         }
@@ -129,10 +129,10 @@ class Evaluator:
         shape = (len(model.arms), size)
         result = Evaluation(np.zeros(shape), np.zeros(shape), {name: {} for name in model.arms})
         for start in range(0, size, block):
-            draws = slice(start, start + block)
+            draws = slice(start, min(start + block, size))
             memo: Memo = {}
             for position, (strategy, arm) in enumerate(model.arms.items()):
-                part = start + min(block, size - start) * position / len(model.arms)
+                part = start + (draws.stop - start) * position / len(model.arms)
                 self.done = progress[0] + (progress[1] - progress[0]) * part / size
                 given = {
                     name: values[name][draws] if len(values[name]) > 1 else values[name]

@@ -1,6 +1,5 @@
 """Draws of a model's uncertain inputs, and their values in the base case."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,17 +8,12 @@ import numpy as np
 from models.control import ModelFailure
 from schemas.decision.plan import Column, Component, Contrast, Input, Slope, Utility
 from schemas.decision.sources import too_few_draws
+from schemas.decision.streams import stream
 from schemas.distributions import TAILS, Distribution
 from schemas.meta_analysis import names
 from schemas.results import Floats, Ints, Outcome
 
 STRETCHES = 8
-
-
-def stream(seed: int, *labels: str) -> np.random.Generator:
-    """Random numbers that depend on the seed and the labels, and on nothing else in the spec."""
-    digest = hashlib.sha256(repr(labels).encode()).digest()
-    return np.random.default_rng([seed, int.from_bytes(digest)])
 
 
 @dataclass(frozen=True, eq=False)

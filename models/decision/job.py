@@ -6,11 +6,11 @@ from typing import Any
 from models.appraisal.appraise import appraise
 from models.appraisal.sample import Sample, sample_from_psa
 from models.control import Control
-from models.decision.inputs import stream
 from models.decision.report import report_model
 from schemas.base import Checked
 from schemas.decision.plan import Plan
 from schemas.decision.spec import DecisionSpec
+from schemas.decision.streams import stream
 from schemas.results import Notice, Outcome, Provenance, Result
 
 

@@ -99,7 +99,7 @@ class MarkovCohort:
         moves, rates = given.moves(name), amounts(given)
         chances = {target: move.p for target, move in moves.items()}
         state = _State(self._index[name], self._where(name), self._timing.memory[name], chances)
-        if given.is_alive(name):
+        if name in self._timing.living:
             rates |= {LIFE_YEARS: 1.0, UNDISCOUNTED_LIFE_YEARS: 1.0}
         for key, formula in rates.items():
             if definitions.reach([formula]).isdisjoint(MODEL_CLOCKS | STATE_CLOCKS):

@@ -8,11 +8,12 @@ from models.control import Control, ModelFailure
 from models.decision import tables as describe
 from models.decision.cases import CaseResults, run_case
 from models.decision.evaluate import Evaluator
-from models.decision.inputs import Inputs, stream
+from models.decision.inputs import Inputs
 from models.decision.sensitivity import break_even, one_way
 from schemas.appraisal.spec import AppraisalSpec
 from schemas.decision.plan import Plan, context
 from schemas.decision.spec import DecisionSpec
+from schemas.decision.streams import stream
 from schemas.results import Notice, Outcome, Row
 
 type Tables = dict[str, list[Row]]

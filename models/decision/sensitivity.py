@@ -31,7 +31,7 @@ def _gain(
     gain = np.zeros(1 if drawn else len(values))
     for model in case.models:
         parameter = model.named(name)
-        meant = parameter and (not by_label or model.labels[parameter] == name)
+        meant = parameter and (not by_label or model.labels.get(parameter) == name)
         changed = {parameter: values} if parameter and meant else {}
         compared = replace(
             model, arms={each: model.arms[each] for each in (of.strategy, of.versus)}

@@ -1,31 +1,28 @@
 """The settings over which cost and effect are averaged inside each draw.
 
 These are the integrals of equations 8 and 10 to 12 in Welton et al. (2015). Listed covariate values
-are summed exactly. Random effects and continuous covariates are functions of standard normals,
-whose rule is shifted at random in each draw, so it is unbiased even for a model with steps.
+are summed exactly. Random effects and continuous covariates are functions of standard normals.
 """
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Collection, Mapping
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
-from models.decision.inputs import Inputs, stream
+from models.decision.inputs import Inputs
+from models.decision.rules import SCORES, rule_for
 from schemas.decision.covariates import Continuous, Listed
-from schemas.decision.plan import CLOUD_POINTS, LINE_POINTS, Contrast, Input
+from schemas.decision.functions import JUMPS
+from schemas.decision.plan import Arm, Contrast, Input
+from schemas.decision.sites import all_sites
+from schemas.decision.streams import stream
 from schemas.results import Floats
-
-LINE_STEP = 0.55
-"""In SDs. For a smooth model the error of this trapezoid rule falls as exp(-2π² / (tau × step))."""
-_SCORES = np.linspace(-6.2, 6.2, 4001)
-"""Quantiles are interpolated between these, as those of a gamma or a beta are slow."""
 
 
 class Settings:
     """Stands for the joint variation of the effects that one strategy uses."""
 
-    def __init__(self, effects: Mapping[str, Input], inputs: Inputs) -> None:
+    def __init__(self, arm: Arm, effects: Mapping[str, Input], inputs: Inputs) -> None:
         self._inputs = inputs
         self._contrasts = {
             name: origin
@@ -38,7 +35,7 @@ class Settings:
         self._loadings = _loadings([self._contrasts[name] for name in self._taus])
         mixes = {key: mix for each in self._contrasts.values() for key, mix in each.mixes.items()}
         self._continuous = {
-            key: mix.distribution.quantile(ndtr(_SCORES))
+            key: mix.distribution.quantile(ndtr(SCORES))
             for key, mix in mixes.items()
             if isinstance(mix, Continuous)
         }
@@ -54,18 +51,22 @@ class Settings:
             for slope in each.slopes
             if isinstance(slope.mix, Listed)
         }
-        axes = self._loadings.shape[1] + len(self._continuous)
-        self._shifts = stream(inputs.seed, "settings").random((axes, inputs.size))
-        self.points = len(self._shares) * (1, LINE_POINTS, CLOUD_POINTS)[min(axes, 2)]
+        self._axes = self._loadings.shape[1] + len(self._continuous)
+        self._rule = rule_for(self._axes, self._axes > 1 and _smooth(arm, effects))
+        self._rng = stream(inputs.seed, "settings")
+        self.points = len(self._shares) * self._rule.points
 
     def of(self, draws: slice) -> tuple[dict[str, Floats], Floats]:
-        """Each effect's departure from its mean, and the weights: `[point, draw]`."""
-        normal, weights = _normal_rule(self._shifts[:, None, draws])
+        """Each effect's departure from its mean, and the weights: `[point, draw]`.
+
+        Call it for each block of draws in turn.
+        """
+        normal, weights = self._rule.place(self._axes, draws.stop - draws.start, self._rng)
         weights = self._shares[:, None, None] * weights
         rank = self._loadings.shape[1]
         in_taus = dict(zip(self._taus, np.tensordot(self._loadings, normal[:rank], 1), strict=True))
         continuous = {
-            key: np.interp(z, _SCORES, values)
+            key: np.interp(z, SCORES, values)
             for (key, values), z in zip(self._continuous.items(), normal[rank:], strict=True)
         }
         departures = {}
@@ -94,22 +95,12 @@ def _loadings(contrasts: list[Contrast]) -> Floats:
     return (axes * sizes)[:, sizes > 1e-9]
 
 
-def _normal_rule(shifts: Floats) -> tuple[Floats, Floats]:
-    """Points `[axis, point, draw]` and their weights, from uniform `shifts[axis, 1, draw]`."""
-    if len(shifts) == 0:
-        return shifts, np.ones(shifts.shape[1:])
-    if len(shifts) == 1:
-        normal = LINE_STEP * (np.arange(LINE_POINTS)[:, None] - LINE_POINTS / 2 + shifts)
-        weights = np.exp(-0.5 * normal[0] ** 2)
-        return normal, weights / weights.sum(axis=0)
-    digits = (_net(len(shifts))[:, :, None] * 2**30).astype(int) ^ (shifts * 2**30).astype(int)
-    half = ndtri((digits + 0.5) / 2**30)
-    normal = np.concatenate([half, -half], axis=1)
-    return normal, np.full(normal.shape[1:], 1 / CLOUD_POINTS)
-
-
-@cache
-def _net(axes: int) -> Floats:
-    from scipy.stats import qmc  # Slow to import, and seldom needed.
-
-    return np.asarray(qmc.Sobol(axes, rng=0, bits=30).random(CLOUD_POINTS // 2).T)
+def _smooth(arm: Arm, effects: Collection[str]) -> bool:
+    """Whether the strategy's totals have no jumps in these effects."""
+    definitions = arm.definitions
+    jumps = JUMPS | {name for name, table in definitions.lookups.items() if not table.linear}
+    return not any(
+        term.op in jumps and not definitions.rests_on(term).isdisjoint(effects)
+        for expression in definitions.behind([site.formula for site in all_sites(arm.tree, ())])
+        for term in expression.root.walk()
+    )

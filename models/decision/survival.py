@@ -78,7 +78,7 @@ class SurvivalCohort:
         one_off: bool,
     ) -> None:
         weights = worth(self._timing, discount(self._timing, key), one_off)
-        counted = slice(int(one_off or weights[0] == 0), None)
+        counted = slice(int(one_off or weights[0] == 0), -1 if weights[-1] == 0 else None)
         scope = scope.at_cycles(self._cycles[counted], self._timing.length)
         amount, people = scope.number(formula, f"the {key[0]}"), people[counted]
         if amount.ndim == 2:

@@ -90,7 +90,10 @@ def _spelt_alike(headers: Sequence[str]) -> dict[str, str]:
 
 def read_layout(headers: Sequence[str], columns: Columns, faults: Faults) -> Layout:
     declared = _declared(headers, columns, faults)
-    alike = _spelt_alike([header for header in headers if header not in declared])
+    exact = {_split(header) for header in headers}
+    paired = {name for _, name in filter(None, exact) if {(COST, name), (EFFECT, name)} <= exact}
+    settled = declared.keys() | {prefix + name for name in paired for prefix in (COST, EFFECT)}
+    alike = _spelt_alike([header for header in headers if header not in settled])
     roles = [(role, it) for it in headers for role in declared.get(it, [alike.get(it, it)])]
     prefixed = {_split(role) for role, _ in roles}
     parts: dict[str, dict[str, str]] = {COST: {}, EFFECT: {}, PARAMETER: {}, HETEROGENEITY: {}}

@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Discriminator, Field, Tag, field_validator
 
+from schemas.appraisal.arms import arm_means, impossible_arm
 from schemas.appraisal.columns import PARAMETER, Layout, read_layout
 from schemas.appraisal.sheets import JoinedSheets, PsaSheets, read_sheets
-from schemas.appraisal.studies import BOUNDS, AnyStudy
+from schemas.appraisal.studies import AnyStudy
 from schemas.base import MAX_DRAWS, MAX_STORED_VALUES, Checked, FindJob, Spec, Strict
 from schemas.faults import Faults, Loc
 from schemas.frame import Frame, read_table
@@ -205,18 +206,19 @@ def _read_draws(frame: Frame | JoinedSheets, layout: Layout, spec: AppraisalSpec
         frame.fault(abs(numbers) > MAX_MAGNITUDE, header, f"{header} is beyond {MAX_MAGNITUDE:g}.")
         if header in layout.heterogeneity.values():
             frame.fault(numbers < 0, header, f"{header} is an SD, so it cannot be negative.")
+    values = {name: draws[PARAMETER + name] for name in layout.parameters}
     for label, study in spec.evsi.items():
-        for role, name in study.measured().items():
-            if name in layout.parameters and (study.likelihood, role) in BOUNDS:
-                what, least, greatest = BOUNDS[study.likelihood, role]
-                numbers = draws[PARAMETER + name]
-                outside = np.flatnonzero((numbers < least) | (numbers > greatest))
-                if outside.size:
-                    frame.faults.add(
-                        ("evsi", label, role),
-                        f"{role} must be {what}, but {name} is {numbers[outside[0]]:g} here, and "
-                        f"out of range in {outside.size:,} of {len(frame):,} rows.",
-                        row=int(frame.lines[outside[0]]),
-                        column=layout.parameters[name],
-                    )
+        # A cell that is no number has its fault already.
+        readable = {
+            name: values[name]
+            for name in study.measured().values()
+            if name in values and not np.isnan(values[name]).any()
+        }
+        if found := impossible_arm(study, arm_means(study, readable)):
+            frame.faults.add(
+                ("evsi", label, found.role),
+                found.message,
+                row=int(frame.lines[found.draw]),
+                column=layout.parameters.get(study.measured().get(found.role, "")),
+            )
     return draws

@@ -128,14 +128,3 @@ AnyStudy = Annotated[
     OneArmBinomial | OneArmNormal | OneArmPoisson | TwoArmBinomial | TwoArmNormal | TwoArmPoisson,
     Field(discriminator="design"),
 ]
-
-_PROBABILITY, _RATE = ("a probability", 0.0, 1.0), ("a rate", 0.0, float("inf"))
-BOUNDS = {
-    ("binomial", "probability"): _PROBABILITY,
-    ("binomial", "baseline"): _PROBABILITY,
-    ("binomial", "treated"): _PROBABILITY,
-    ("poisson", "rate"): _RATE,
-    ("poisson", "baseline"): _RATE,
-    ("poisson", "treated"): _RATE,
-}
-"""What the parameter in a role is, and its least and greatest value."""

@@ -11,6 +11,7 @@ from schemas.decision.analyses import Variation
 from schemas.decision.assembly import Assembly
 from schemas.decision.findings import Findings
 from schemas.decision.limits import MAX_TEXT, check_limits, text_size
+from schemas.decision.pilot import check_studies
 from schemas.decision.plan import BASE_SCENARIO, Case, Plan, context
 from schemas.decision.quantities import Quantities
 from schemas.decision.questions import case_of, check_analyses
@@ -124,7 +125,10 @@ def _case(
         subgroup = layers[-1].subgroup
         findings.context = context(name, subgroup)
         weight = 1.0 if subgroup is None else spec.subgroups[subgroup].weight / total
-        models.append(Assembly(layers, varied, quantities, findings).model(weight))
+        model = Assembly(layers, varied, quantities, findings).model(weight)
+        models.append(model)
+        if model:
+            check_studies(spec, model, findings)
     findings.context = context(name, None)
     sound = [model for model in models if model]
     case = case_of(name, sound, spec, findings) if len(sound) == len(models) else None

@@ -1,6 +1,7 @@
 """Settling a cohort's clock, and refusing what its constants already show to be unsound."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
@@ -9,19 +10,24 @@ from schemas.decision.expression import (
     CLOCKS,
     COMPARISONS,
     MODEL_CLOCKS,
-    NAME,
     REST,
     STATE_CLOCKS,
     TIME_IN_STATE,
-    Expression,
     Formula,
     Term,
-    parse,
 )
 from schemas.decision.findings import Findings
 from schemas.decision.plan import Timing, place
 from schemas.decision.scope import Definitions, Scope, Unsound, located
-from schemas.decision.sites import Path, Site, cohort_sites, state_sites, timing_sites
+from schemas.decision.sites import (
+    Path,
+    Site,
+    cohort_sites,
+    move_sites,
+    payoff_sites,
+    state_sites,
+    timing_sites,
+)
 from schemas.decision.structure import MAX_CYCLES, Markov, State, Survival
 from schemas.faults import Loc
 from schemas.results import Floats
@@ -29,6 +35,7 @@ from schemas.results import Floats
 BRANCH, START, MOVE = (
     f"the probability of {what}{{}}" for what in ("", "starting in ", "moving to ")
 )
+_DEAD = re.compile(r"dead|death|died", re.IGNORECASE)
 
 
 class Constants:
@@ -90,6 +97,8 @@ class Constants:
                 f"{cycles:g} cycles have {cycles + 1:g} counts, from cycle 0, but there are "
                 f"{len(cohort.counting)} weights.",
             )
+        elif not any(cohort.counting):
+            findings.fault((*loc, "counting"), "At least one weight must be above 0.")
         if not 1e-6 <= length <= 100:
             message = f"cycle_length is in years, above 0 and up to 100, not {length:g}."
             findings.fault(sites[1].loc, message)
@@ -101,41 +110,51 @@ class Constants:
             return None
 
         count = round(cycles)
-        scope = self.scope.at_cycles(np.arange(1.0, count + 1), length)
-        scope = scope.in_state_for(np.arange(1.0, count + 1))
-        weights, memory = _weights(cohort.counting, count), {}
+        weights, memory, living = _weights(cohort.counting, count), {}, set()
         if isinstance(cohort, Markov):
             where = place(self.strategy, path)
             self.check_shares(self.scope, cohort.start, START, (*loc, "start"), where)
             for name, state in cohort.states.items():
                 memory[name] = self._memory(state, count, length)
-                clocks = scope if memory[name] > 1 else scope.outer
+                moving, counted = (
+                    self._since_the_start(cycles.astype(float), length, memory[name])
+                    for cycles in (np.arange(1, count + 1), np.flatnonzero(weights))
+                )
                 moves = {target: move.p for target, move in state.moves(name).items()}
                 here, where = (*loc, "states", name), place(self.strategy, path, name)
-                assert clocks is not None
-                self.check_shares(clocks, moves, MOVE, (*here, "to"), where)
+                self.check_shares(moving, moves, MOVE, (*here, "to"), where)
                 if findings.count == earlier:
-                    self.check_finite(clocks, state_sites(state, here), where)
+                    self.check_finite(counted, payoff_sites(state, here, CLOCKS), where)
+                    self.check_finite(moving, move_sites(state, here), where)
+                if self._is_alive(name, state, counted):
+                    living.add(name)
             self._warn_of_one_off_costs(cohort, weights[0] * length, length)
         else:
             timeless = (site for site in cohort_sites(cohort, loc) if not site.clocks)
             self.check_finite(self.scope, timeless, place(self.strategy, path))
         uses = self.definitions.reach(site.formula for site in cohort_sites(cohort, loc))
-        return Timing(count, length, discounts[0], discounts[1], weights, memory, uses)
+        return Timing(count, length, discounts[0], discounts[1], weights, memory, living, uses)
 
-    def _behind(self, formulas: list[Formula]) -> list[Expression]:
-        """These formulas, and the definitions on which they rest."""
-        defined = self.definitions.formulas
-        names = sorted(self.definitions.reach(formulas) & defined.keys())
-        return [parse(each) for each in (*formulas, *(defined[name] for name in names))]
+    def _since_the_start(self, cycles: Floats, length: float, memory: int) -> Scope:
+        """The clocks of one who has been in a state since cycle 0."""
+        scope = self.scope.at_cycles(cycles, length)
+        return scope.in_state_for(cycles) if memory > 1 else scope
 
-    def _rests_on(self, term: Term) -> frozenset[str]:
-        return self.definitions.reach(each.name for each in term.walk() if each.op == NAME)
+    def _is_alive(self, name: str, state: State, counted: Scope) -> bool:
+        if state.alive is not None:
+            return state.alive
+        if any(to != name and move.p != 0 for to, move in state.moves(name).items()):
+            return True
+        if self._known(state.effect):
+            return bool((counted.value(state.effect) > 0).any())
+        return not _DEAD.match(name)
 
     def _memory(self, state: State, cycles: int, length: float) -> int:
         """Long stays are all alike if the clock is only ever compared with constants, or capped."""
         longest = -1.0
-        for expression in self._behind([site.formula for site in state_sites(state, ())]):
+        for expression in self.definitions.behind(
+            [site.formula for site in state_sites(state, ())]
+        ):
             if expression.root.name in STATE_CLOCKS:
                 return cycles + 1
             for term in expression.root.walk():
@@ -152,7 +171,7 @@ class Constants:
             return float(self.definitions.lookups[term.op].keys[-1])
         if term.op in (*COMPARISONS.values(), "min"):
             other = next(arg for arg in term.args if arg is not clock)
-            if self._rests_on(other).isdisjoint(self._changing):
+            if self.definitions.rests_on(other).isdisjoint(self._changing):
                 return float(self.scope.compute(other))
         return math.inf
 
@@ -165,11 +184,11 @@ class Constants:
             costs = list(markov.states[name].costs().values())
             tests = (
                 opening.compute(term)
-                for expression in self._behind(costs)
+                for expression in self.definitions.behind(costs)
                 for term in expression.root.walk()
                 if term.op in COMPARISONS.values()
-                and self._rests_on(term).isdisjoint(self._uncertain)
-                and self._rests_on(term) & (MODEL_CLOCKS | STATE_CLOCKS)
+                and self.definitions.rests_on(term).isdisjoint(self._uncertain)
+                and self.definitions.rests_on(term) & (MODEL_CLOCKS | STATE_CLOCKS)
             )
             if costs and (name not in entered or any(a != b == c for a, b, c in tests)):
                 self._findings.warn(

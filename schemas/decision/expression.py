@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, PlainValidator
@@ -20,6 +21,9 @@ CYCLE_IN_STATE, TIME_IN_STATE = "cycle_in_state", "time_in_state"
 MODEL_CLOCKS = frozenset({CYCLE, TIME})
 STATE_CLOCKS = frozenset({CYCLE_IN_STATE, TIME_IN_STATE})
 CLOCKS = MODEL_CLOCKS | STATE_CLOCKS | {CYCLE_LENGTH}
+_RESERVED = CLOCKS | {REST, "and", "or", "not", "if", "else", "True", "False", "None"}
+_PYTHONS_OWN = re.compile(rf"\b({'|'.join(sorted(set(keyword.kwlist) - _RESERVED))})\b")
+"""Words such as lambda, which are ordinary names here, and so are hidden from the parser."""
 
 NUMBER, NAME = "<number>", "<name>"
 COMPARISONS: dict[type[ast.AST], str] = {
@@ -46,7 +50,7 @@ def _name(name: str) -> str:
         raise ValueError(
             "A name has up to 100 letters (A to Z), digits and underscores, and no digit first."
         )
-    if keyword.iskeyword(name) or name in CLOCKS or name == REST:
+    if name in _RESERVED:
         raise ValueError(f"{name!r} has a meaning of its own in expressions. Choose another name.")
     return name
 
@@ -100,7 +104,8 @@ class _Reader:
         if odd:
             raise BadExpression(text, odd.start(), f"{odd[0]!r} cannot be used in an expression.")
         # A power may be written with ^, as in R and spreadsheets.
-        pieces = ["**" if each == "^" else " " if each.isspace() else each for each in text]
+        masked = _PYTHONS_OWN.sub(lambda word: "_" * len(word[0]), text)
+        pieces = ["**" if each == "^" else " " if each.isspace() else each for each in masked]
         self.source = "".join(pieces)
         self.origin = [place for place, piece in enumerate(pieces) for _ in piece] + [len(text)]
 
@@ -117,7 +122,7 @@ class _Reader:
             raise BadExpression(self.text, 0, "the expression is nested too deeply.") from None
 
     def term(self, node: ast.expr, depth: int = 1) -> Term:
-        span = self.origin[node.col_offset], self.origin[node.end_col_offset or 0]
+        span = self._span(node)
         self._reach(depth, span[0])
 
         def apply(op: str, *args: ast.expr) -> Term:
@@ -132,10 +137,8 @@ class _Reader:
                 if not abs(number) < 1e300:
                     raise BadExpression(self.text, span[0], "the number is too large.")
                 return Term(NUMBER, number=float(number), span=span)
-            case ast.Name(name):
-                return Term(NAME, name=name, span=span)
-            case ast.Attribute(ast.Name(name), component):
-                return Term(NAME, name=f"{name}.{component}", span=span)
+            case ast.Name() | ast.Attribute(ast.Name()):
+                return Term(NAME, name=self._name(node), span=span)
             case ast.UnaryOp(ast.UAdd(), operand):
                 return self.term(operand, depth + 1)
             case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
@@ -159,14 +162,36 @@ class _Reader:
                 )
             case ast.IfExp(test, body, orelse):
                 return apply("ifelse", test, body, orelse)
-            case ast.Call(ast.Name(function), args, []):
-                return apply(function, *args)
+            case ast.Call(ast.Name(name) as function, args, []):
+                if name in ("min", "max") and len(args) > 2:
+                    self._refuse_split_numbers(args)
+                return apply(self._name(function), *args)
         raise BadExpression(
             self.text,
             span[0],
             f"{self.text[slice(*span)]!r} is not allowed. An expression has numbers, names, "
             "+ - * / ^, comparisons, and calls such as exp(x).",
         )
+
+    def _name(self, node: ast.expr) -> str:
+        return re.sub(r"[\s()]", "", self.text[slice(*self._span(node))])
+
+    def _span(self, node: ast.expr) -> tuple[int, int]:
+        return self.origin[node.col_offset], self.origin[node.end_col_offset or 0]
+
+    def _refuse_split_numbers(self, args: list[ast.expr]) -> None:
+        """min(cost, 20,000) would otherwise be 0."""
+        for before, after in pairwise(args):
+            start, comma = self._span(before)
+            if re.search(r"(?<![\w.])\d+$", self.text[start:comma]) and (
+                re.match(r",\d{3}\b", self.text[comma:])
+                or (isinstance(after, ast.Constant) and self.text[comma + 1].isdigit())
+            ):
+                problem = (
+                    "a number has no commas. Write 20000 or 0.5; or, between two numbers, put a "
+                    "space after the comma."
+                )
+                raise BadExpression(self.text, comma, problem)
 
     def _reach(self, depth: int, place: int) -> None:
         self.depth = max(self.depth, depth)

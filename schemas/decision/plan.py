@@ -1,6 +1,6 @@
 """A checked decision model: all that running it needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Literal
@@ -20,7 +20,7 @@ from schemas.valuation.request import MeanUtility
 BASE_SCENARIO = "base"
 ROOT = "model"
 LINE_POINTS, CLOUD_POINTS = 21, 128
-"""How many settings stand for the heterogeneity of one effect, and of several."""
+"""How many settings stand for the heterogeneity of one effect, and at most of several."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,8 @@ class Timing:
     """Of the counts 0 to `cycles`."""
     memory: Mapping[str, int]
     """For each Markov state, how many different times in it must be told apart."""
+    living: Collection[str]
+    """The Markov states that count towards life-years."""
     uses: frozenset[str]
     """Every name on which the results rest."""
 

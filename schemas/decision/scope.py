@@ -49,6 +49,14 @@ class Definitions:
         names = {name for formula in formulas for name in parse(formula).names} - {REST}
         return frozenset(names).union(*(self.uses.get(name, ()) for name in names))
 
+    def rests_on(self, term: Term) -> frozenset[str]:
+        return self.reach(each.name for each in term.walk() if each.op == NAME)
+
+    def behind(self, formulas: list[Formula]) -> list[Expression]:
+        """These formulas, and the definitions on which they rest."""
+        names = sorted(self.reach(formulas) & self.formulas.keys())
+        return [parse(each) for each in (*formulas, *(self.formulas[name] for name in names))]
+
 
 @lru_cache(maxsize=64)
 def _as_ratio(length: float) -> tuple[float, float]:

@@ -39,7 +39,7 @@ def cohort_loc(node: Node, loc: Loc) -> Loc:
 
 def tree_sites(node: Node, loc: Loc) -> Iterator[Site]:
     """Those of the node itself and of its branches' probabilities."""
-    yield from _payoff(node, loc, TIMELESS)
+    yield from payoff_sites(node, loc, TIMELESS)
     if node.life_years is not None:
         yield Site((*loc, "life_years"), node.life_years)
     for position, branch in enumerate(node.branches):
@@ -62,14 +62,14 @@ def cohort_sites(cohort: Markov | Survival, loc: Loc) -> Iterator[Site]:
         yield from _shares(cohort.start, (*loc, "start"))
         for name, state in cohort.states.items():
             yield from state_sites(state, (*loc, "states", name))
-            yield from _payoff(state.on_entry, (*loc, "states", name, "on_entry"), OVER_TIME)
+            yield from payoff_sites(state.on_entry, (*loc, "states", name, "on_entry"), OVER_TIME)
         return
     if cohort.background_mortality is not None:
         yield Site((*loc, "background_mortality"), cohort.background_mortality, OVER_TIME)
     for position, part in enumerate(cohort.states):
         here = (*loc, "states", position)
-        yield from _payoff(part, here, OVER_TIME)
-        yield from _payoff(part.on_event, (*here, "on_event"), OVER_TIME)
+        yield from payoff_sites(part, here, OVER_TIME)
+        yield from payoff_sites(part.on_event, (*here, "on_event"), OVER_TIME)
         curve, here = part.until, (*here, "until")
         for name, formula in curve.coefficients().items():
             least = POSITIVE if name in FAMILIES[curve.family].positive else -LARGEST
@@ -81,11 +81,15 @@ def cohort_sites(cohort: Markov | Survival, loc: Loc) -> Iterator[Site]:
 
 def state_sites(state: State, loc: Loc) -> Iterator[Site]:
     """Those that can depend on the time spent in the state."""
-    yield from _payoff(state, loc, CLOCKS)
+    yield from payoff_sites(state, loc, CLOCKS)
+    yield from move_sites(state, loc)
+
+
+def move_sites(state: State, loc: Loc) -> Iterator[Site]:
     for target, move in state.to.items():
         here = (*loc, "to", target)
         if isinstance(move, Move):
-            yield from _payoff(move, here, CLOCKS)
+            yield from payoff_sites(move, here, CLOCKS)
             here, move = (*here, "p"), move.p
         if move != REST:
             yield Site(here, move, CLOCKS)
@@ -104,7 +108,7 @@ def _shares(formulas: Mapping[str, Formula], loc: Loc) -> Iterator[Site]:
             yield Site((*loc, name), formula)
 
 
-def _payoff(payoff: Payoff | None, loc: Loc, clocks: frozenset[str]) -> Iterator[Site]:
+def payoff_sites(payoff: Payoff | None, loc: Loc, clocks: frozenset[str]) -> Iterator[Site]:
     if payoff is None:
         return
     for category, amount in payoff.costs().items():

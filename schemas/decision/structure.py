@@ -56,7 +56,8 @@ class State(Payoff):
     on_entry: Payoff | None = None
     """One-off, for each person who arrives from another state."""
     alive: bool | None = None
-    """Whether time here counts as life-years. By default, unless it absorbs and has no effect."""
+    """Whether time here counts as life-years. By default it does, unless the state absorbs and its
+    effect is never above 0."""
 
     def moves(self, name: str) -> dict[str, Move]:
         moves = self.to or {name: 1.0}
@@ -64,14 +65,6 @@ class State(Payoff):
             target: move if isinstance(move, Move) else Move.model_construct(p=move)
             for target, move in moves.items()
         }
-
-    def is_alive(self, name: str) -> bool:
-        if self.alive is None:
-            leaves = any(
-                target != name and move.p != 0 for target, move in self.moves(name).items()
-            )
-            return leaves or self.effect != 0
-        return self.alive
 
 
 class Discount(Strict):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from models.appraisal.appraise import appraise, frontier, thresholds_for
+from models.appraisal.appraise import appraise, thresholds_for
+from models.appraisal.frontier import frontier
 from models.appraisal.population import people
 from models.appraisal.sample import Sample
-from models.control import Control, ModelFailure
+from models.control import Control
 from schemas.appraisal.spec import Population
 from tests.appraisal.problems import ades, linear_normal
 from tests.appraisal.support import Questions, ask, codes, row, versus_nothing
@@ -129,12 +130,6 @@ def test_population_is_discounted_yearly_from_year_zero():
     assert people(ten) == approx(sum(100 / 1.035**year for year in range(10)))
     assert people(ten, 8.5) == approx(50 / 1.035**8 + 100 / 1.035**9)
     assert people(ten, 11) == 0
-
-
-def test_numbers_that_would_overflow_fail_by_name():
-    sample = versus_nothing(np.arange(2.0), 1.0, {"x": np.array([1, 1e200])})
-    with pytest.raises(ModelFailure, match="x is beyond"):
-        ask(sample)
 
 
 def test_progress_is_reported_in_every_stage():

@@ -4,7 +4,6 @@ from pytest import approx
 from scipy import stats
 from scipy.special import expit, logit
 
-from models.appraisal.sample import Heterogeneity
 from models.control import ModelFailure
 from tests.appraisal.problems import linear_normal, normal_value
 from tests.appraisal.support import ask, codes, row, versus_nothing
@@ -116,13 +115,13 @@ def test_two_normal_arms_with_a_study_effect_of_their_own(tau, vague_baseline, r
         return normal_value(0.3, (1 + tau**2 + 8 / n) ** -0.5)
 
     parameters = {"d": d, "b": rng.normal(0, 1000, DRAWS)}
-    assert_curve(d, parameters, study, exact, rng, {"d": Heterogeneity(np.full(DRAWS, tau))})
+    assert_curve(d, parameters, study, exact, rng, {"d": np.full(DRAWS, tau)})
 
 
 def test_perfect_information_on_a_distribution_includes_its_tau(rng):
     mean, tau = rng.normal(0, 0.1, DRAWS), rng.uniform(0, 1, DRAWS)
     net = np.exp(mean + tau**2 / 2) - 1.2
-    result = ask(versus_nothing(0.0, net, {"d": mean}, {"d": Heterogeneity(tau)}), thresholds=[1])
+    result = ask(versus_nothing(0.0, net, {"d": mean}, {"d": tau}), thresholds=[1])
     assert row(result, "evppi")["evppi"] == approx(row(result, "evpi")["evpi"], rel=0.002)
 
 

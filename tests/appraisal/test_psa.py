@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from models.appraisal.sample import Heterogeneity, sample_from_psa
+from models.appraisal.sample import sample_from_psa
 from schemas.faults import InvalidSpec
 from schemas.meta_analysis.spec import MetaAnalysisSpec
 from schemas.results import Outcome
@@ -118,10 +118,10 @@ def test_a_parameter_answers_to_its_header_and_the_resolved_spec_is_stable():
 def test_draws_are_a_psa_table_with_heterogeneity_intact():
     x = np.random.default_rng(1).random((4, 5))
     parameters = {"cost_day": x[0], "param_x": x[1], "heterogeneity_d": x[1], "d": x[2]}
-    draws = versus_nothing(x[0], x[1], parameters, {"d": Heterogeneity(x[3])}).draws()
+    draws = versus_nothing(x[0], x[1], parameters, {"d": x[3]}).draws()
     sample = uploaded([dict(zip(draws.names, row, strict=True)) for row in draws.values.T.tolist()])
     assert list(sample.parameters) == list(parameters)
-    assert sample.heterogeneity["d"].tau.tolist() == x[3].tolist()
+    assert sample.heterogeneity["d"].tolist() == x[3].tolist()
     assert (sample.draws().values == draws.values).all()
 
 
@@ -136,3 +136,17 @@ def test_a_job_is_a_psa():
         "no parameter" in refused("", jobs.get, psa={"job": "one"}, evppi={"g": ["q"]})[0].message
     )
     assert "not a decision" in refused("", jobs.get, psa={"job": "nma"})[0].message
+
+
+def test_strategies_keep_their_leading_punctuation():
+    names = ("_A", ".5 mg", "-x")
+    psa = [{f"{part}_{name}": 1 for part in ("cost", "effect") for name in names}] * 2
+    assert uploaded(psa).strategies == names
+
+
+def test_an_impossible_second_arm_is_refused_with_its_row():
+    study = {"design": "two_arm_binomial", "baseline": 0.7, "log_risk_ratio": "p", "n": [10]}
+    with pytest.raises(InvalidSpec) as refusal:
+        Questions(psa={"csv": TABLE}, evsi={"s": study}).check()
+    (fault,) = refusal.value.faults
+    assert (fault.loc, fault.row, fault.column) == (("evsi", "s", "log_risk_ratio"), 4, "p")

@@ -165,3 +165,12 @@ def test_warming_covers_other_models():
     well = {"cost": "time_in_state", "to": {"dead": {"p": 0.1, "cost": 1}, "well": "rest"}}
     run_spec(decision(markov({"well": well, "dead": {}})))
     assert len(advance.signatures) == 1
+
+
+def test_one_way_leaves_alone_a_subgroup_whose_parameter_changes_with_time():
+    parameters = {"gain": {"dist": "uniform", "lower": 0, "upper": 1}}
+    subgroups = {"a": {"weight": 0.5, "parameters": {"gain": "time"}}, "b": {"weight": 0.5}}
+    model = markov({"well": {"effect": "gain * on"}})
+    spec = decision(model, parameters, {"on": 0}, {"on": 1}, subgroups=subgroups)
+    found = row(run_spec(spec | {"one_way": NEW_AGAINST_OLD}), "one_way")
+    assert found["swing"] == pytest.approx(0.5 * 10 * 0.95 * 20000)

@@ -152,3 +152,20 @@ def test_warns_when_counting_halves_a_one_off_cost(first):
     halved = run_spec(decision(markov(states, counting="half_cycle")))
     assert codes(halved) == ["one_off_cost_weighted"]
     assert codes(run_spec(decision(markov(states, counting="start")))) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "years"),
+    [("D", "zero", 1), ("D", "-(cycle_in_state == 0)", 1), ("Dead", "-p", 1), ("cured", "p", 10)],
+)
+def test_the_dead_live_no_years_whatever_their_effect_is_called(name, effect, years):
+    states = {"well": {"effect": 1, "to": {name: 1}}, name: {"effect": effect}}
+    outcome = run_spec(decision(markov(states, counting="start"), P | {"zero": 0}))
+    assert row(outcome, "totals", strategy="Old", quantity="life_years")["mean"] == years
+
+
+def test_a_rate_needs_no_value_at_a_count_without_weight():
+    line = {"data": [{"x": 0, "y": 0}, {"x": 9, "y": 9}], "key": "x", "value": "y"}
+    model = markov({"well": {"effect": "line(time)"}}, counting="start")
+    outcome = run_spec(decision(model, lookups={"line": line | {"between": "linear"}}))
+    assert row(outcome, "strategies", strategy="Old")["effect"] == 45

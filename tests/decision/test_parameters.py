@@ -189,3 +189,36 @@ def test_resolved_spec_is_a_fixed_point(name, recwarn):
     assert again.needs == checked.needs
     assert {each.code for each in checked.warnings} <= {"extrapolation"}
     assert not recwarn.list
+
+
+def test_pythons_keywords_are_ordinary_names():
+    shares = {"dist": "dirichlet", "alpha": {"in": 1, "out": 3}}
+    spec = decision({"cost": "lambda^2 * p.in if lambda > 1 else 0"}, {"lambda": 4, "p": shares})
+    assert row(run_spec(spec), "base_case", strategy="Old")["cost"] == 4
+
+
+@pytest.mark.parametrize("formula", ["min(x, 20,000)", "max(1,500 * x, x)", "min(x, 0,5)"])
+def test_a_comma_inside_a_number_is_refused(formula):
+    assert "a number has no commas" in refusal(decision({"cost": formula}, {"x": 1}))
+
+
+def test_commas_between_arguments_need_no_space():
+    spec = decision({"cost": "max(0,1-x1,x1,100) + min(5,200)"}, {"x1": 1})
+    assert row(run_spec(spec), "base_case", strategy="Old")["cost"] == 105
+
+
+@pytest.mark.parametrize(
+    ("roles", "role"),
+    [
+        ({"baseline": "percent", "log_odds_ratio": "x"}, "baseline"),
+        ({"baseline": "constant", "log_odds_ratio": "x"}, "baseline"),
+        ({"baseline": "p", "treated": "x"}, "treated"),
+        ({"baseline": 0.6, "log_risk_ratio": "x"}, "log_risk_ratio"),
+    ],
+)
+def test_a_study_with_an_impossible_arm_is_refused_before_it_runs(roles, role):
+    parameters = {"p": {"dist": "beta", "alpha": 4, "beta": 6}, "percent": "100 * p"}
+    parameters |= {"constant": 40, "x": {"dist": "normal", "mean": 0, "sd": 1}}
+    study = {"design": "two_arm_binomial", "n": [10], **roles}
+    (fault,) = faults_of(decision({"cost": "x"}, parameters, evsi={"trial": study}))
+    assert fault.loc == ("evsi", "trial", role) and "must be a probability" in fault.message
