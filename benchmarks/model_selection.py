@@ -33,9 +33,8 @@ def speed():
         for seed in range(4):
             arms = simulate_trials(np.random.default_rng(seed), 0.4, 0.1, proxies=5)
             spec = selection_spec(arms, seed=seed)
-            spec["candidates"]["max_models"] = (
-                41  # One place is kept for a last fit that may not be due.
-            )
+            # One place is kept for a last fit that may not be due.
+            spec["candidates"]["max_models"] = 41
             whole = server.time(spec)
             single = {name: value for name, value in spec.items() if name != "candidates"}
             single |= {"kind": "meta_analysis", "covariates": [{"column": "duration"}]}
@@ -64,10 +63,12 @@ def rates(seeds=20, *truths):
             said, models = {each.code for each in result.warnings}, result.tables["models"]
             lowest = min(models, key=lambda row: row["dic"])
             key = {row["covariates"] for row in models if row["key"]} - {""}
-            tally.update(said & {"no_heterogeneity", "no_candidate_helps", "no_clear_improvement"})
+            tally.update(said & {"no_heterogeneity", "no_candidate_helps"})
             tally["duration is key"] += "duration" in key
             tally["duration in the lowest DIC"] += "duration" in lowest["covariates"]
             tally["another is key"] += bool(key - {"duration"})
+            clear = [row for row in result.tables["single_candidates"] if row["beyond_chance"]]
+            tally.update(f"{row['candidate']} beyond chance" for row in clear)
         print(f"{name}, of {seeds}: {dict(sorted(tally.items()))}", flush=True)
 
 

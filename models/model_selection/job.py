@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from models.control import Control
-from models.model_selection.fits import MARGIN, Fits
+from models.model_selection.chance import beyond_chance
+from models.model_selection.fits import Fits
 from models.model_selection.steps import FIXED, Search, search
 from models.model_selection.tables import selection_tables
 from schemas.base import Checked
@@ -22,14 +23,15 @@ def run(
     borderline = {
         model for model, rival in found.compared if fits[model].near_margin_of(fits[rival])
     }
+    clear = beyond_chance(checked.data.family, fits)
     refused = [(m.label, why) for m, why in fits.refused.items() if m not in checked.data.singles]
     results = [fit.result for fit in fits.done.values()]
     result = Result(
         kind=spec.kind,
         converged=all(each.converged for each in results),
-        tables=selection_tables(found, best, borderline),
+        tables=selection_tables(found, best, borderline, clear),
         warnings=[
-            *_conclusions(found, borderline),
+            *_conclusions(found, borderline, any(clear.values())),
             *(not_fitted(label, why) for label, why in refused),
             *_warnings_of_fits(fits, best),
         ],
@@ -43,14 +45,9 @@ def run(
     return Outcome(result, NO_DRAWS)
 
 
-def _conclusions(found: Search, borderline: set[Model]) -> list[Notice]:
+def _conclusions(found: Search, borderline: set[Model], helps: bool) -> list[Notice]:
     fits = found.fits
     plain = fits[PLAIN].dic
-    helps = any(
-        fit.dic <= plain + (MARGIN if model.effects == "fixed" else -MARGIN)
-        for model, fit in fits.done.items()
-        if fit.step > 1
-    )
     messages = {
         "no_heterogeneity": not found.heterogeneous
         and (
@@ -65,15 +62,10 @@ def _conclusions(found: Search, borderline: set[Model]) -> list[Notice]:
         "no_candidate_helps": found.heterogeneous
         and not helps
         and (
-            "None of the candidates helps: no fixed-effect model comes within 3 of the DIC of "
-            f"random effects alone, {plain:.1f}. The heterogeneity stays unexplained."
-        ),
-        "no_clear_improvement": found.heterogeneous
-        and helps
-        and plain <= min(fit.dic for fit in fits.done.values()) + MARGIN
-        and (
-            "No candidate clearly helps: random effects alone are among the best models. A key "
-            "covariate may explain the heterogeneity, or may match it by chance."
+            "None of the candidates helps: none improves on random effects alone by more than "
+            "chance would among so many, so the heterogeneity stays unexplained."
+            + " A key candidate, or the lowest DIC, is no evidence against that."
+            * bool(found.key)
         ),
         "model_limit": found.untried
         and (

@@ -9,7 +9,7 @@ from schemas.results import Row
 
 
 def selection_tables(
-    found: Search, best: list[Model], borderline: set[Model]
+    found: Search, best: list[Model], borderline: set[Model], clear: dict[Model, bool]
 ) -> dict[str, list[Row]]:
     fits = found.fits.done
     lowest = min(fit.dic for fit in fits.values())
@@ -24,6 +24,7 @@ def selection_tables(
             "dic_above_best": fit.dic - lowest,
             "tau": fit.tau,
             "key": replace(model, effects="fixed") in found.key,
+            "beyond_chance": clear.get(replace(model, effects="random")),
             "best": model in best,
             "borderline": model in borderline,
             "converged": fit.result.converged,
@@ -33,7 +34,7 @@ def selection_tables(
     ]
     return {
         "models": models,
-        "single_candidates": _single_rows(found),
+        "single_candidates": _single_rows(found, clear),
         "combinations": _combination_rows(found, best),
         "effects": [row for model in best for row in _effect_rows(model, fits[model])],
         "networks": _network_rows(fits),
@@ -59,7 +60,7 @@ def _measures(fit: Fit | None, before: str = "", after: str = "") -> Row:
     return {before + name + after: row.get(name) for name in ("resdev", "dic")}
 
 
-def _single_rows(found: Search) -> list[Row]:
+def _single_rows(found: Search, clear: dict[Model, bool]) -> list[Row]:
     rows = []
     for model, fit in found.fits.done.items():
         if model.effects == "fixed" and fit.step < 3:
@@ -70,6 +71,7 @@ def _single_rows(found: Search) -> list[Row]:
                 | _measures(fit, "fixed_")
                 | _measures(random, "random_")
                 | {"tau": random and random.tau, "key": model in found.key}
+                | {"beyond_chance": clear.get(replace(model, effects="random"))}
             )
     return rows
 

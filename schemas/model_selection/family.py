@@ -54,6 +54,12 @@ class Family:
     def size(self, grouping: str | None) -> int:
         return len(self._named(self.treatments, grouping))
 
+    def splits(self, grouping: str | None, *pair: str) -> bool:
+        """Whether two of a grouping's treatments share one of the spec's own groups."""
+        members = (frozenset(self.groups(grouping).get(name, [name])) for name in pair)
+        first, second = (self._named(each, None) for each in members)
+        return not first.isdisjoint(second)
+
     def _named(self, treatments: frozenset[str], grouping: str | None) -> set[str]:
         groups = self.groups(grouping)
         group_of = {name: group for group, members in groups.items() for name in members}

@@ -94,11 +94,13 @@ def test_it_says_when_no_candidate_helps():
     assert row(outcome, "models", best=True)["label"] == "random effects, no covariates"
 
 
-def test_a_key_covariate_that_only_matches_random_effects_is_no_clear_improvement(planted):
+def test_a_covariate_that_is_key_by_chance_is_said_not_to_help(planted):
     outcome = run_spec(spec_of(trials(proxies=3), "baseline_risk"))
-    assert row(outcome, "single_candidates", candidate="baseline_risk")["key"]
-    assert "no_clear_improvement" in codes(outcome)
-    assert "no_clear_improvement" not in codes(planted)
+    lucky = row(outcome, "single_candidates", candidate="baseline_risk")
+    assert (lucky["key"], lucky["beyond_chance"]) == (True, False)
+    assert "no_candidate_helps" in codes(outcome)
+    assert row(planted, "single_candidates", candidate="duration")["beyond_chance"]
+    assert "no_candidate_helps" not in codes(planted)
 
 
 def test_the_simplest_grouping_that_fits_is_key():
@@ -107,7 +109,8 @@ def test_the_simplest_grouping_that_fits_is_key():
         arm["events"] //= 3 if arm["treatment"] == "IVIGAM" else 1
     spec = selection_spec(arms)
     spec["candidates"]["covariates"] = []
-    assert row(run_spec(spec), "single_candidates", key=True)["candidate"] == "T3a"
+    key = row(run_spec(spec), "single_candidates", key=True)
+    assert (key["candidate"], key["beyond_chance"]) == ("T3a", True)
 
 
 def test_a_covariate_modifies_the_same_arms_under_every_grouping():
