@@ -7,6 +7,7 @@ Times are CPU seconds, the best of three. Ours include checking the spec and eve
 import json
 import resource
 import time
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -125,17 +126,25 @@ def time_summaries():
     sepsis |= {"scenarios": {}, "evsi": {}, "evppi": {}, "break_even": []}
     inside = markov_spec() | {"sources": sepsis["sources"], "draws": 2000}
     inside["strategies"]["New"]["set"]["rr"] = "2 * invlogit(log_or)"
-    for name, spec in (("in a tree", sepsis), ("in the Markov model's transitions", inside)):
+    several = deepcopy(inside)
+    several["strategies"]["Old"]["set"]["rr"] = "2 * invlogit(log_or) * invlogit(other)"
+    several["strategies"]["New"]["set"]["rr"] = "2 * invlogit(log_or) * invlogit(other - 1)"
+    for name, spec in (
+        ("An effect in a tree", sepsis),
+        ("An effect in one strategy's Markov transitions", inside),
+        ("Two effects in both strategies' transitions", several),
+    ):
         seconds = {}
         for summary in ("mean", "distribution"):
-            spec["parameters"]["log_or"] = {**sepsis["parameters"]["log_or"], "summary": summary}
+            effect = {**sepsis["parameters"]["log_or"], "summary": summary}
+            spec["parameters"] |= {"log_or": effect, "other": effect | {"versus": "No treatment"}}
             checked = check_spec(spec)
             needed = {
                 key: kinds.run(s.check(lambda _: None), {}) for key, s in checked.needs.items()
             }
             seconds[summary], _ = best(lambda c=checked, n=needed: kinds.run(c, n))
         ratio = seconds["distribution"] / seconds["mean"]
-        print(f"An effect {name}: distribution costs {ratio:.1f} times mean")
+        print(f"{name}: distribution costs {ratio:.1f} times mean")
 
 
 if __name__ == "__main__":

@@ -152,9 +152,8 @@ class Constants:
     def _memory(self, state: State, cycles: int, length: float) -> int:
         """Long stays are all alike if the clock is only ever compared with constants, or capped."""
         longest = -1.0
-        for expression in self.definitions.behind(
-            [site.formula for site in state_sites(state, ())]
-        ):
+        formulas = [site.formula for site in state_sites(state, ())]
+        for expression in self.definitions.behind(formulas):
             if expression.root.name in STATE_CLOCKS:
                 return cycles + 1
             for term in expression.root.walk():

@@ -174,3 +174,12 @@ def test_standard_errors_match_the_spread_over_seeds(memory):
     ]
     values, errors = np.array(runs).transpose(1, 0, 2)
     assert np.sqrt((((values - truth) / errors) ** 2).mean(axis=0)) == approx(1, abs=0.3)
+
+
+def test_the_error_of_a_small_value_reaches_up_to_the_truth():
+    truth, misses = normal_value(0.3, 0.15), 0
+    for seed in range(60):
+        x, other = np.random.default_rng(seed).standard_normal((2, 1000))
+        found = row(of_all(versus_nothing(0.0, 0.3 + 0.15 * x + other, {"x": x})), "evppi")
+        misses += abs(found["evppi"] - truth) > 2 * found["se"]
+    assert misses <= 5

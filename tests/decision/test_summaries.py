@@ -83,9 +83,10 @@ def test_distribution_is_the_integral_inside_each_draw(fit):
     found, x, _, tau = run("x > 1.3")
     assert (found - ndtr((x - 1.3) / tau)).mean() == pytest.approx(0, abs=1.5e-3)
     found, x, y, tau = run("x * y")
-    error = (found - x * y) / tau**2 - 0.5
-    assert abs(error.mean()) < 2e-3
-    assert error.std() < 0.07
+    assert found == pytest.approx(x * y + tau**2 / 2, abs=1e-8)
+    found, x, y, tau = run("x + y > 1.3")
+    error = found - ndtr((x + y - 1.3) / (tau * 3**0.5))
+    assert abs(error.mean()) < 1e-3 and error.std() < 0.02
 
 
 def test_distribution_passes_through_a_markov_model(fit):
