@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+from schemas.kinds import KINDS
 from schemas.results import Notice
 from store import jobs
 
@@ -35,7 +36,8 @@ class Job(BaseModel):
         here = f"/v1/jobs/{job.id}"
         links = {"self": here, "spec": f"{here}/spec", "result": f"{here}/result"}
         if job.status == "succeeded":
-            links["draws"] = f"{here}/draws.csv"
+            if not KINDS[job.kind].lists_jobs:
+                links["draws"] = f"{here}/draws.csv"
             links |= {"report": f"{here}/report.html", "workbook": f"{here}/report.xlsx"}
         elif not job.ended:
             links["cancel"] = f"{here}/cancel"

@@ -75,6 +75,17 @@ class Covariate(Strict):
     """On the SD of exchangeable slopes."""
 
 
+def _spelt_out(covariate: object) -> object:
+    return {"column": covariate} if isinstance(covariate, str) else covariate
+
+
+Covariates = Annotated[
+    list[Annotated[Covariate, BeforeValidator(_spelt_out, json_schema_input_type=Covariate | str)]],
+    Field(max_length=MAX_COVARIATES),
+]
+"""A bare name stands for a covariate with every default."""
+
+
 class Classes(Strict):
     column: str | None = None
     """The header of each arm's class; or give `members`."""
@@ -120,7 +131,7 @@ class MetaAnalysisOptions(Spec):
     groups: dict[Label, list[Name]] = {}
     """Treatments to analyse as one, under the group's name."""
     classes: Classes | None = None
-    covariates: list[Covariate] = Field([], max_length=MAX_COVARIATES)
+    covariates: Covariates = []
     at: Annotated[list[Setting], Field(max_length=100)] | Setting = []
     """Covariate values at which to predict the effects."""
     absolute: Absolute | None = None

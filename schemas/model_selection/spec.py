@@ -5,14 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from schemas.base import Checked, FindJob, Strict
-from schemas.meta_analysis.options import MAX_COVARIATES, Covariate, Label, MetaAnalysisOptions
+from schemas.meta_analysis.options import Covariates, Label, MetaAnalysisOptions
 
 MAX_GROUPINGS = 20
 MAX_MODELS = 300
 
 
 class Candidates(Strict):
-    covariates: list[Covariate] = Field([], max_length=MAX_COVARIATES)
+    covariates: Covariates = []
     groupings: dict[Annotated[Label, Field(min_length=1)], dict[Label, list[Label]]] = Field(
         {}, max_length=MAX_GROUPINGS
     )

@@ -97,6 +97,11 @@ def test_units_only_rescale_results(interaction, outcome_unit, covariate_unit):
     assert first.tables["fit"][0] == pytest.approx(second.tables["fit"][0], abs=1.5)
 
 
+def test_a_bare_name_is_a_covariate_with_every_default():
+    bare, full = (spec_of(network(), reference="A", covariates=[x]) for x in ("x", {"column": "x"}))
+    assert check_spec(bare).spec == check_spec(full).spec
+
+
 def test_a_group_is_its_members_under_one_name():
     renamed = [row | {"treatment": row["treatment"].replace("C", "B")} for row in network()]
     assert np.array_equal(
