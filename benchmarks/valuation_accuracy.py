@@ -68,8 +68,12 @@ def holdout(path: str) -> None:
         print(options, fit["accuracy"])
     states = np.random.default_rng(1).permutation([row["state"] for row in fit["fitted"]])
     for held in (["12121", "22331", "33232"], *np.array_split(states, len(states) // 6)):
-        rows = tables(spec | {"holdout": list(map(str, held))})["accuracy"]
-        found = [f"{r['method']} {r['rmse']:.3f} ({r['within_95']:.0%})" for r in rows[2:]]
+        out = spec | {"holdout": list(map(str, held))}
+        rows = tables(out)["accuracy"][2:] + tables(out | {"trend": "linear"})["accuracy"][2:3]
+        found = [
+            f"{name} {row['rmse']:.3f} ({row['within_95']:.0%})"
+            for name, row in zip(("gp", "additive", "linear gp"), rows, strict=True)
+        ]
         print(*sorted(held), "RMSE (share within 95% limits):", *found)
 
 

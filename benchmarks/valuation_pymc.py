@@ -55,7 +55,7 @@ def plain_model(text: str) -> pm.Model:
 
 def main() -> None:
     survey = simulate(3, {"A": 40, "B": 20}, answers=8)
-    spec = survey.spec(covariates=["age"], sampling={"ess": 4000})
+    spec = survey.spec(covariates=["age"], trend="linear", sampling={"ess": 4000})
     ours = kinds.run(check_spec(spec), {}).draws
     trace = pm.sample(
         1500, tune=400, chains=2, cores=1, random_seed=1, target_accept=0.9,

@@ -16,6 +16,7 @@ UNVALUED = ("132", "211", "222", "321")
 VALUED = [place for place, state in enumerate(STATES) if state not in UNVALUED]
 ANSWERS = 5
 DECREMENT, SHIFT_SD, COUNTRY_SD, COVARIATE_SD, KAPPA = (0.2, 0.1), 0.08, 0.25, 0.15, (0.3, 0.3)
+BEND_SD, BEND_SHIFT_SD = 0.1, 0.05
 SIGMA, TAU, SIGMA_GP_SD = (0.15, 0.3), (8, 25), 0.1
 
 
@@ -41,7 +42,10 @@ class Survey:
         of_sex = rng.normal(0, 2 * COVARIATE_SD) + by_country(2 * COVARIATE_SD)
         truth |= {f"theta[{c}, sex=male]": each for c, each in zip(countries, of_sex, strict=True)}
         for term, column in self._terms().items():
-            worst = rng.normal(*DECREMENT) + by_country(SHIFT_SD)
+            if self.gp and term.endswith(("bend", "n3")):
+                worst = rng.normal(0, BEND_SD) + by_country(BEND_SHIFT_SD)
+            else:
+                worst = rng.normal(*DECREMENT) + by_country(SHIFT_SD)
             for name, each in zip(countries, worst, strict=True):
                 truth[f"decrement[{name}, {term}]"] = each / column.max()
         if self.gp:
@@ -115,9 +119,10 @@ class Survey:
         terms = {"constant": np.ones(len(STEPS))}
         for steps, name, levels in zip(STEPS.T, "abc", LEVELS, strict=True):
             dummies = {f"{name}{step + 1}": 1.0 * (steps == step) for step in range(1, levels)}
-            terms |= {name: steps} if self.gp else dummies
+            bends = {f"{term}_bend": dummies[term] for term in list(dummies)[:-1]}
+            terms |= {name: steps, **bends} if self.gp else dummies
         n3 = 1.0 * (np.array(LEVELS) - 1 == STEPS).any(axis=1)
-        return terms if self.gp else terms | {"n3": n3}
+        return terms | {"n3": n3}
 
     def _spec(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
         priors = {
@@ -128,6 +133,8 @@ class Survey:
             "tau": {"dist": "gamma", "shape": TAU[0], "rate": TAU[1]},
         }
         of_gp = {
+            "bend": {"dist": "normal", "sd": BEND_SD},
+            "bend_shift": {"dist": "normal", "sd": BEND_SHIFT_SD},
             "country_effect": {"dist": "normal", "sd": COUNTRY_SD},
             "sigma_gp": {"dist": "half_normal", "sd": SIGMA_GP_SD},
             "kappa": {"dist": "normal", "mean": KAPPA[0], "sd": KAPPA[1]},

@@ -41,8 +41,8 @@ class Data:
     """The priors of sigma_gp, sigma and tau."""
     kappa_prior: Floats = reals()
     theta_sd: Floats = reals()
-    decrement_prior: Floats = reals()
-    """The mean and SD of the average over countries, and the SD of a difference between two."""
+    decrement_prior: Floats = reals(2)
+    """`[3, term]`: the mean and SD of the average over countries, and the SD of a difference."""
 
     # The change of variables; see `transport.py`.
     country_means: Floats = reals(2)

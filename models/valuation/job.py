@@ -8,7 +8,8 @@ from models.control import Control
 from models.inference.diagnostics import COLUMNS, summary_rows
 from models.inference.sampling import sampling_warnings
 from models.inference.target import CHAINS
-from models.valuation.checks import Observed, accuracy, observed_against_predicted, residual_tables
+from models.valuation.checks import Observed, accuracy, observed_against_predicted
+from models.valuation.deviance import valuation_tables
 from models.valuation.fit import Fit, fit
 from models.valuation.layout import Layout
 from models.valuation.ordering import illogical_pairs
@@ -34,18 +35,24 @@ def run(
         fits.append(fit(Layout(study, other, states), sampling, spec.seed, control))
         priors = priors | {"comparator": other.priors.model_dump(exclude_none=True)}
 
+    def between() -> None:
+        # The time limit may be why an unconverged fit is being returned.
+        if converged:
+            control.report("tabulating", 1.0)
+
+    converged = all(each.posterior.converged for each in fits)
     with control.timing("tabulating"):
         tables = {
             **_utility_tables(own),
             "parameters": _parameters(own),
             **_agreement_tables(fits),
-            "illogical_pairs": illogical_pairs(own, lambda: control.report("tabulating", 1.0)),
-            **residual_tables(own, bool(spec.residuals)),
+            "illogical_pairs": illogical_pairs(own, between),
+            **valuation_tables(own, bool(spec.residuals), between),
         }
     warnings = [notice for each in fits for notice in sampling_warnings(each.posterior)]
     result = Result(
         kind=spec.kind,
-        converged=all(each.posterior.converged for each in fits),
+        converged=converged,
         tables=tables,
         warnings=warnings + _order_warnings(tables["illogical_pairs"]),
         provenance=Provenance(
@@ -99,8 +106,8 @@ def _agreement_tables(fits: list[Fit]) -> dict[str, list[Row]]:
     tables: dict[str, list[Row]] = {"fitted": [], "holdout": [], "accuracy": []}
     held_out = np.isin(study.survey.state, study.held_out)
     for scope, rows in (("fitted", study.used), ("holdout", held_out)):
-        if rows.any():
-            observed = Observed.of(study, rows)
+        if (counted := rows & (study.survey.weight[study.survey.respondent] > 0)).any():
+            observed = Observed.of(study, counted)
             tables[scope] = observed_against_predicted(observed, own, comparator)
             tables["accuracy"] += [accuracy(scope, observed, each) for each in fits]
     return tables

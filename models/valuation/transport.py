@@ -164,9 +164,10 @@ def _rough_normal(data: Data) -> _Normal:
 
     mean, sd, shift_sd = data.decrement_prior
     averaging = np.full((countries, countries), 1 / countries)
-    between = averaging / countries / sd**2 + 2 * (np.eye(countries) - averaging) / shift_sd**2
-    precision = block_diag(np.kron(between, np.eye(terms)), np.eye(process) / sigma_gp**2)
-    pull = np.r_[np.full(countries * terms, mean / countries / sd**2), np.zeros(process)]
+    of_trends = np.kron(averaging / countries, np.diag(sd**-2))
+    of_trends += np.kron(2 * (np.eye(countries) - averaging), np.diag(shift_sd**-2))
+    precision = block_diag(of_trends, np.eye(process) / sigma_gp**2)
+    pull = np.r_[np.tile(mean / countries / sd**2, countries), np.zeros(process)]
     design = np.hstack([data.trend, data.trend @ data.absorbed - data.root])
     for country in range(countries):
         own = np.r_[country * terms + np.arange(terms), np.arange(-process, 0)]

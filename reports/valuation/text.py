@@ -12,6 +12,8 @@ _HEADLINE_STATES = 8
 _PRIORS = {
     "decrement": "Each term, averaged over countries; a slope counts at its worst level",
     "country_shift": "The difference between two countries in each such term",
+    "bend": "Each term that bends the linear trend, averaged over countries",
+    "bend_shift": "The difference between two countries in each bend",
     "country_effect": "The difference between two countries in α",
     "covariate": "The change in α for one SD of a covariate; twice as wide between categories",
     "sigma": "The errors' SD σ",
@@ -93,10 +95,11 @@ def methods(stored: Stored) -> Methods:
             priors=_PRIORS,
         )
     varies = spec["error_sd"] == "by_respondent"
+    bends = " − Σ bend(c, m, x(m)) − n3(c)" * (spec["trend"] == "bent")
     equations = [
         "y = 1 − exp(α(j)) (1 − u(c, x)) + ε",
         f"{respondents}, where t includes the country",
-        "u(c, x) = 1 − constant(c) − Σ decrement(c, m) (x(m) − 1) + d(x)",
+        f"u(c, x) = 1 − constant(c) − Σ decrement(c, m) (x(m) − 1){bends} + d(x)",
         "d ~ Gaussian process with SD sigma_gp and correlation exp(−Σ b(m) (x(m) − x′(m))²)",
         f"b = {', '.join(number(each, 4) for each in spec['roughness'])}",
         "ε ~ Normal(0, σ² exp(2κ (α(j) − t(j)′θ)))" if varies else "ε ~ Normal(0, σ²)",

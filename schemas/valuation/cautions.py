@@ -6,6 +6,7 @@ import numpy as np
 
 from schemas.frame import Frame
 from schemas.results import Notice
+from schemas.valuation.codes import distinct
 from schemas.valuation.spec import ValuationSpec
 from schemas.valuation.study import Model, Study
 from schemas.valuation.systems import FULL_HEALTH
@@ -54,8 +55,7 @@ def _of_rows(study: Study) -> Iterator[tuple[str, str]]:
 
 def _of_priors(study: Study, model: Model) -> Iterator[tuple[str, str]]:
     survey = study.survey
-    answers = np.bincount(survey.respondent[study.used])
-    if (answers > 1).sum() < _FEW:
+    if (study.answers > 1).sum() < _FEW:
         yield (
             "tau_decided_by_prior",
             f"Fewer than {_FEW} respondents valued several states, so the prior largely decides "
@@ -74,9 +74,8 @@ def _of_priors(study: Study, model: Model) -> Iterator[tuple[str, str]]:
             "the prior decides the utilities that are marked decided_by_prior.",
         )
         return
-    country = survey.country[survey.respondent]
-    for at, name in enumerate(survey.countries):
-        states = np.unique(survey.state[study.used & (country == at)])
+    for at, name in enumerate(survey.countries if len(survey.countries) > 1 else ()):
+        states = distinct(survey.state[study.used & (survey.country == at)[survey.respondent]])
         if terms := model.trend.undetermined(states):
             yield (
                 "country_decided_by_prior",

@@ -73,7 +73,7 @@ def check_valuation(spec: ValuationSpec) -> Checked[ValuationSpec, Valuation]:
 
 def _resolved(spec: ValuationSpec, valuation: Valuation) -> ValuationSpec:
     study, traits = valuation.study, valuation.study.survey.traits
-    update = {
+    update: dict[str, object] = {
         "reference_country": study.survey.countries[study.reference],
         "priors": valuation.model.priors,
         "covariates": [
@@ -84,19 +84,20 @@ def _resolved(spec: ValuationSpec, valuation: Valuation) -> ValuationSpec:
         ],
     }
     if spec.residuals is None:
-        update["residuals"] = bool(study.used.sum() <= RESIDUALS_BY_DEFAULT)  # type: ignore[assignment]
-    resolved = spec.model_copy(update=update)
+        update["residuals"] = bool(study.used.sum() <= RESIDUALS_BY_DEFAULT)
     for model in filter(None, (valuation.model, valuation.comparator)):
-        own: dict[str, object] = {"n3": model.trend.n3}
-        if model.roughness is not None:
-            own = {"error_sd": spec.error_sd or "by_respondent", "roughness": [*model.roughness]}
-        resolved = resolved.model_copy(update=own)
-    return resolved
+        if model.roughness is None:
+            update["n3"] = model.trend.n3
+        else:
+            update["error_sd"] = spec.error_sd or "by_respondent"
+            update["trend"] = "bent" if model.trend.levels else "linear"
+            update["roughness"] = list(model.roughness)
+    return spec.model_copy(update=update)
 
 
 def _check_options(spec: ValuationSpec, system: System, faults: Faults) -> None:
     # With held-out states both methods are fitted, so the options of both apply.
-    foreign = ("n3",) if spec.method == "gp" else ("error_sd", "roughness")
+    foreign = ("n3",) if spec.method == "gp" else ("error_sd", "trend", "roughness")
     for name in () if spec.holdout else foreign:
         if getattr(spec, name) is not None:
             faults.add((name,), f"The {spec.method} method has no {name}. Remove one or the other.")
@@ -147,13 +148,12 @@ def _check_coverage(study: Study, faults: Faults) -> None:
     if FULL_HEALTH in study.held_out:
         faults.add(("holdout",), "Full health is 1 by definition, so it cannot be held out.")
     for state in system.labels(
-        np.setdiff1d(study.held_out, [FULL_HEALTH, *np.unique(survey.state)])
+        np.setdiff1d(study.held_out, np.r_[FULL_HEALTH, survey.state[~study.used]])
     ):
         faults.add(("holdout",), f"Nobody valued {state}, so there is nothing to hold out.")
-    fitted = np.bincount(survey.respondent[study.used], minlength=len(survey.country)) > 0
     for at, name in enumerate(survey.countries):
         where = "The survey" if name is None else shown(name)
-        if (fitted & (survey.country == at)).sum() < 2:
+        if np.count_nonzero(study.answers[survey.country == at]) < 2:
             faults.add(
                 ("data",),
                 f"{where} needs at least two respondents who valued a state that is neither full "
@@ -192,8 +192,6 @@ def _check_covariates(spec: ValuationSpec, survey: Survey, faults: Faults) -> No
             faults.add(loc, f"{name} cannot be both a number and a category.")
         elif trait.categories and covariate.power > 1:
             faults.add(loc, f"{name} holds categories, which have no powers.")
-        elif covariate.by_country and len(countries) == 1:
-            faults.add(loc, "by_country needs a survey of several countries.")
         elif (name, covariate.power) in seen:
             faults.add(loc, f"{name} is listed twice. by_country includes the common effect.")
         seen.add((name, covariate.power))

@@ -90,7 +90,7 @@ class Effects:
             parts.append(([f"country={countries[at]}" for at in others], against))
         for term in self._terms:
             names, weights = term.reported()
-            if term.covariate.by_country:
+            if term.covariate.by_country and len(countries) > 1:
                 names = [f"{country}, {name}" for country in countries for name in names]
                 weights = np.kron(self._by_country, weights).astype(float)
             parts.append((names, weights))

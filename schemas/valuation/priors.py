@@ -26,6 +26,10 @@ class Priors(Strict):
     dimension's worst level."""
     country_shift: CentredPrior | None = None
     """On the difference between two countries in each such term."""
+    bend: CentredPrior | None = None
+    """In place of `decrement`, on the terms that bend a linear trend."""
+    bend_shift: CentredPrior | None = None
+    """In place of `country_shift`, on those terms."""
     country_effect: CentredPrior | None = None
     """On the difference between two countries in alpha."""
     covariate: CentredPrior | None = None
@@ -41,7 +45,7 @@ class Priors(Strict):
 
 
 def default_priors(
-    *, gp: bool, error_varies: bool, several_countries: bool, covariates: bool
+    *, gp: bool, bends: bool, error_varies: bool, several_countries: bool, covariates: bool
 ) -> dict[str, Strict]:
     """For each prior that such a model has."""
 
@@ -52,6 +56,8 @@ def default_priors(
         "decrement": (True, NormalPrior(dist="normal", sd=1)),
         # The additive model has no multiplier to carry the main difference between countries.
         "country_shift": (several_countries, centred(0.15 if gp else 0.5)),
+        "bend": (bends, centred(0.1)),
+        "bend_shift": (bends and several_countries, centred(0.05)),
         "country_effect": (gp and several_countries, centred(0.5)),
         "covariate": (covariates, centred(0.25)),
         "sigma": (True, HalfNormalSpread(dist="half_normal", sd=1)),

@@ -35,6 +35,9 @@ class ValuationSpec(Spec):
     error_sd: Literal["by_respondent", "constant"] | None = None
     """For `gp`. By default a respondent's error SD follows a fitted power of their multiplier;
     `constant` is the model of Kharroubi et al."""
+    trend: Literal["bent", "linear"] | None = None
+    """For `gp`. `bent` adds small terms for each middle level, and for any dimension at its worst.
+    It is the default, unless `error_sd` asks for the model of Kharroubi et al."""
     roughness: list[Annotated[float, Field(ge=0.001, le=100)]] | None = None
     """For `gp`: b of each dimension, 2.5 / (levels - 1)² by default."""
     n3: bool | None = None

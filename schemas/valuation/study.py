@@ -1,15 +1,16 @@
 """A checked survey with the choices of its spec: what a model is fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from schemas.results import Bools, Ints
+from schemas.valuation.codes import distinct
 from schemas.valuation.effects import Effects
 from schemas.valuation.priors import Priors, default_priors
 from schemas.valuation.spec import ValuationSpec
-from schemas.valuation.survey import Covariate, Survey
+from schemas.valuation.survey import Survey
 from schemas.valuation.systems import FULL_HEALTH, System
 from schemas.valuation.trend import Trend
 
@@ -53,7 +54,12 @@ class Study:
 
     @cached_property
     def valued(self) -> Ints:
-        return np.unique(self.survey.state[self.used])
+        return distinct(self.survey.state[self.used])
+
+    @cached_property
+    def answers(self) -> Ints:
+        """How many fitted valuations each respondent has."""
+        return np.bincount(self.survey.respondent[self.used], minlength=len(self.survey.country))
 
     @cached_property
     def reported(self) -> Ints:
@@ -77,25 +83,23 @@ class Study:
     def model(self, spec: ValuationSpec, *, gp: bool) -> Model:
         """The spec's own model, or its comparator, which has the default priors."""
         own = gp == (spec.method == "gp")
-        covariates: list[Covariate] = list(spec.covariates)
+        error_varies = gp and spec.error_sd != "constant"
+        bends = gp and (spec.trend == "bent" if spec.trend else error_varies)
         defaults = default_priors(
             gp=gp,
-            error_varies=gp and spec.error_sd != "constant",
+            bends=bends,
+            error_varies=error_varies,
             several_countries=len(self.survey.countries) > 1,
-            covariates=bool(covariates),
+            covariates=bool(spec.covariates),
         )
         priors = {name: (own and getattr(spec.priors, name)) or d for name, d in defaults.items()}
-        n3 = spec.n3
-        if n3 is None:
-            n3 = not gp and not Trend(self.system, False, True).undetermined(self.valued)
-        roughness = spec.roughness or default_roughness(self.system)
+        trend = Trend(self.system, slopes=gp, levels=bends or not gp, n3=bends or not gp)
+        if not gp and (trend.undetermined(self.valued) if spec.n3 is None else not spec.n3):
+            trend = replace(trend, n3=False)
+        roughness = spec.roughness or [2.5 / (count - 1) ** 2 for count in self.system.levels]
         return Model(
-            Trend(self.system, gp, n3 and not gp),
-            Effects(self.survey, covariates, gp),
+            trend,
+            Effects(self.survey, spec.covariates, gp),
             tuple(roughness) if gp else None,
             Priors.model_validate(priors),
         )
-
-
-def default_roughness(system: System) -> list[float]:
-    return [2.5 / (count - 1) ** 2 for count in system.levels]

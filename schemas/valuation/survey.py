@@ -13,6 +13,7 @@ from schemas.faults import Faults, shown
 from schemas.frame import Frame
 from schemas.ordering import break_ties
 from schemas.results import Floats, Ints
+from schemas.valuation.codes import ranked
 from schemas.valuation.states import UNREAD, read_states
 from schemas.valuation.systems import System
 
@@ -84,15 +85,15 @@ def read_survey(
     ids, id_of = frame.coded(header["respondent"])
     countries, country = _countries(frame, header.get("country"))
     # Surveys number their respondents separately, so an id counts within its country.
-    keys, first, respondent = np.unique(
-        country * len(ids) + id_of, return_index=True, return_inverse=True
-    )
+    keys, respondent = ranked(country * len(ids) + id_of)
     if len(keys) > MAX_RESPONDENTS:
         frame.faults.add(
             frame.loc, f"There are {len(keys):,} respondents; the limit is {MAX_RESPONDENTS:,}."
         )
 
     def by_respondent(column: str, values: Floats) -> Floats:
+        first = np.full(len(keys), len(frame))
+        np.minimum.at(first, respondent, np.arange(len(frame)))
         differs = np.abs(values - values[first][respondent]) > 0
         frame.fault(differs, column, f"{column} differs from this respondent's first row.")
         return values[first]
@@ -110,19 +111,25 @@ def read_survey(
         return None
     if (state == UNREAD).any() or np.isnan(value).any():
         return None  # Ragged rows, whose faults came with the table.
-    pair = respondent * (int(state.max()) + 1) + state
-    order = np.argsort(pair)
-    order = break_ties(order, np.diff(pair[order]) == 0, (value, pair))
+    order = _row_order(respondent, state, value)
     return Survey(
         countries,
         [ids[key] for key in (keys % len(ids)).tolist()],
-        country[first],
+        keys // len(ids),
         weight,
         traits,
         respondent[order],
         state[order],
         value[order],
     )
+
+
+def _row_order(respondent: Ints, state: Ints, value: Floats) -> Ints:
+    states, place = ranked(state)
+    pair, bits = respondent * len(states) + place, len(value).bit_length()
+    # Each row's number rides in the last bits through `sort`, which is faster than `argsort`.
+    tagged = np.sort(pair << bits | np.arange(len(pair)))
+    return break_ties(tagged & (1 << bits) - 1, np.diff(tagged >> bits) == 0, (value, pair))
 
 
 def _categories(frame: Frame, header: str, limit: int) -> tuple[tuple[str, ...], Ints]:

@@ -1,4 +1,4 @@
-"""The parametric part of a value set: a linear trend, or the additive model's tariff."""
+"""The parametric part of a value set: the Gaussian process's trend, or the additive tariff."""
 
 from dataclasses import dataclass
 
@@ -11,51 +11,62 @@ from schemas.valuation.systems import FULL_HEALTH, System
 @dataclass(frozen=True)
 class Trend:
     system: System
-    linear: bool
-    n3: bool = False
+    slopes: bool
+    """A slope for each dimension, as under the Gaussian process."""
+    levels: bool
+    """A term for each level. Beside slopes these are bends, of the middle levels alone."""
+    n3: bool
+
+    @property
+    def leading(self) -> int:
+        """How many terms come before the bends. Only these have vague priors, and so need data."""
+        return 1 + len(self.system.levels) if self.slopes else len(self.names())
+
+    def _levels(self) -> list[tuple[int, int]]:
+        """The dimension and level of each term for a level."""
+        return [
+            (dimension, level)
+            for dimension, count in enumerate(self.system.levels if self.levels else ())
+            for level in range(2, count + 1 - self.slopes)
+        ]
 
     def names(self) -> list[str]:
-        system = self.system
-        if self.linear:
-            return ["constant", *system.dimensions]
-        levels = [
-            f"{name}{'_' * (not name[-1].isalpha() or name == 'n')}{level}"
-            for name, count in zip(system.dimensions, system.levels, strict=True)
-            for level in range(2, count + 1)
-        ]
-        return ["constant", *levels, *["n3"] * self.n3]
+        dimensions, levels = self.system.dimensions, []
+        for dimension, level in self._levels():
+            name = dimensions[dimension]
+            joint = "_" * (not name[-1].isalpha() or name == "n")
+            levels.append(f"{name}{joint}{level}{'_bend' * self.slopes}")
+        return ["constant", *dimensions * self.slopes, *levels, *["n3"] * self.n3]
 
     def design(self, states: Ints) -> Floats:
         """`[state, term]`: how often each decrement applies."""
-        steps, levels = self.system.steps(states), np.array(self.system.levels)
-        columns = [states != FULL_HEALTH]
-        if self.linear:
-            columns += list(steps.T)
-        else:
-            columns += [
-                steps[:, dimension] == step
-                for dimension, count in enumerate(levels)
-                for step in range(1, count)
-            ]
-            columns += [(steps == levels - 1).any(axis=1)] * self.n3
+        steps = self.system.steps(states)
+        columns = [
+            states != FULL_HEALTH,
+            *list(steps.T) * self.slopes,
+            *(steps[:, dimension] == level - 1 for dimension, level in self._levels()),
+            *[(steps + 1 == self.system.levels).any(axis=1)] * self.n3,
+        ]
         return np.column_stack(columns).astype(float)
 
     def reach(self) -> Floats:
         """The most times that each decrement can apply."""
-        if self.linear:
-            return np.array([1.0, *(count - 1 for count in self.system.levels)])
-        return np.ones(len(self.names()))
+        reach = np.ones(len(self.names()))
+        if self.slopes:
+            reach[1 : self.leading] = np.array(self.system.levels) - 1
+        return reach
 
     def _unseen(self, valued: Ints) -> Floats:
-        """`[term, direction]`: changes of the decrements that leave these states as they are."""
-        design = self.design(valued)
+        """`[leading term, direction]`: changes of them that leave these states as they are."""
+        design = self.design(valued)[:, : self.leading]
         values, vectors = np.linalg.eigh(design.T @ design)
         return vectors[:, values < 1e-8]
 
     def undetermined(self, valued: Ints) -> list[str]:
         """The terms that these states cannot tell apart."""
         free = np.square(self._unseen(valued)).sum(axis=1) > 1e-8
-        return [name for name, is_free in zip(self.names(), free, strict=True) if is_free]
+        return [name for name, is_free in zip(self.names(), free, strict=False) if is_free]
 
     def decided_by_prior(self, valued: Ints, states: Ints) -> Bools:
-        return np.square(self.design(states) @ self._unseen(valued)).sum(axis=1) > 1e-8
+        moved = self.design(states)[:, : self.leading] @ self._unseen(valued)
+        return np.square(moved).sum(axis=1) > 1e-8

@@ -48,6 +48,22 @@ def test_the_resolved_spec_checks_to_itself():
         assert check_spec(resolved.model_dump(mode="json")).spec == resolved
 
 
+def test_a_covariate_by_country_in_one_country_is_a_plain_one():
+    alone = spec(data=[row for row in ROWS if row["country"] == "UK"], covariates=COVARIATES)
+    assert check_spec(alone).read["covariates"] == ["age", "age^2", "sex=male"]
+
+
+def test_rows_stay_in_order_of_respondent_in_the_largest_system():
+    worst = "-".join(["10"] * 15)
+    rows = [
+        {"respondent": who, "state": state, "value": who % 3 / 4}
+        for who in range(10_000)
+        for state in (worst, worst.replace("10", "9", 1))
+    ]
+    document = spec(data=rows, system={"levels": [10] * 15}, states=[worst])
+    assert np.array_equal(check_spec(document).data.study.survey.respondent, np.arange(20_000) // 2)
+
+
 def test_an_id_counts_within_its_country():
     read = check_spec(spec(lambda row: {"state": row["state"] + ".0"}, covariates=COVARIATES)).read
     assert read["respondents"] == 20

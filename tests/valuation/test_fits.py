@@ -61,6 +61,38 @@ def test_the_default_fits_the_uk_means_more_closely_than_the_tariff(uk):
     assert rmse["gp"] < rmse["additive"] / 2
 
 
+def test_the_default_predicts_unvalued_uk_states_more_closely_than_a_linear_trend():
+    text = shared("data/valuation/mvh_tto.csv").read_text()
+    held = ["11131", "13311", "23321", "32232", "32313", "32331"]
+    spec = {"kind": "valuation", "system": "EQ-5D-3L", "data": {"csv": text}, "holdout": held}
+    rmse = by(run_spec(spec | {"residuals": False}).result.tables["accuracy"], "scope", "method")
+    assert rmse["holdout", "gp"]["rmse"] < 0.07  # A linear trend gives 0.16.
+
+
+def test_bends_are_recovered_and_a_linear_trend_has_none():
+    header, *lines = simulate(3, {"A": 300}, sigma_gp=0.01, kappa=0, tau=0.05).csv.splitlines()
+    rows = [dict(zip(header.split(","), line.split(","), strict=True)) for line in lines]
+    for row in rows:
+        bends = 0.2 * ("3" in row["state"]) - 0.1 * (row["state"][0] == "2")
+        row["value"] = float(row["value"]) - bends
+    spec = TWO.spec(data=rows, error_sd="constant")
+    found = by(run_spec(spec | {"trend": "bent"}).result.tables["parameters"], "name")
+    for term, truth in (("n3", 0.2), ("mo2_bend", -0.1), ("sc2_bend", 0)):
+        row = found[f"decrement[A, {term}]"]
+        assert abs(row["mean"] - truth) < 3 * row["sd"] < 0.1
+    assert check_spec(spec).data.model.trend.names() == ["constant", "mo", "sc", "ua", "pd", "ad"]
+
+
+def test_the_deviance_counts_parameters_and_prefers_the_true_model(two):
+    [gp], [tariff] = (
+        each.result.tables["fit"]
+        for each in (two, run_spec(TWO.spec(covariates=COVARIATES, method="additive")))
+    )
+    assert gp["data_points"] == 580 * 12
+    assert tariff["pd"] == pytest.approx(2 * 12 + 4 + 2, abs=2)
+    assert gp["dic"] < tariff["dic"] - 100
+
+
 def test_the_truth_is_recovered(two):
     tables = two.result.tables
     assert two.result.converged
@@ -236,8 +268,8 @@ def test_row_order_changes_nothing_and_units_and_labels_only_the_noise():
         assert abs(row["mean"] - same["mean"]) <= 0.2 * row["sd"]
 
 
-def test_ten_respondents_converge():
-    assert run_spec(simulate(2, {"A": 10}).spec()).result.converged
+def test_eight_respondents_converge():
+    assert run_spec(simulate(2, {"A": 8}).spec()).result.converged
 
 
 def test_the_example_runs_and_compiles_nothing_new(two):
