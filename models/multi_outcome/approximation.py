@@ -1,20 +1,21 @@
 """A normal approximation given tau and cv, by Gauss-Newton steps on the linearised model."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from models.inference.quantile_map import KNOTS, fit_quantile_maps, tabulate
 from models.inference.spread import from_line, log_prior
-from models.multi_outcome.design import Design
+from models.multi_outcome.design import IDLE, Design
 from models.multi_outcome.likelihood import log_likelihood
 from models.multi_outcome.linearised import Linearised
 from schemas.results import Floats
 
 _GRID = np.array([-40.0, -25, -15, -10, -7, -5, -3.5, -2.5, -1.5, -0.5, 0.5, 2, 4, 8, 15, 25])
-_TOLERANCES = (1.0, 0.3, 0.03)
-"""Of the tabulated densities of tau and cv, round by round."""
-_MOST_STEPS = 12
+_TOLERANCE = 0.1
+"""Of the tabulated densities of tau and cv."""
+_MOST_ROUNDS, _MOST_STEPS = 3, 12
 MIDDLE = len(KNOTS) // 2
 
 
@@ -23,26 +24,29 @@ class Approximation:
         self._design, self._between = design, between
         self.linear = Linearised(design)
         self.tau, self.cv = 0.5, 0.2
-        self.mappings = np.ones(design.mappings)
+        self.mappings = np.maximum(1, 2 * design.floors)
         self.softness = np.full(design.mappings, 0.1)
-        """How near to 0 each mapping must be for that bound to bend its coordinate."""
+        """How near to its floor each mapping must be for that to bend its coordinate."""
         self._correction = np.zeros(design.mappings)
         # With no effects yet, the data say nothing of the mappings, which stay near 1.
         self.linear.move_to(self.mappings, np.zeros(len(design.outcome)))
         self._move(self.given(np.array([self.tau]), np.array([self.cv]))[0][0, design.mappings :])
-        for tolerance in _TOLERANCES:
+        for _ in range(_MOST_ROUNDS):
             self._settle()
-            self.tau_map, self.tau_knots = self._spread(0, tolerance)
+            tau, cv = self.tau, self.cv
+            self.tau_map, self.tau_knots = self._spread(0)
             self.tau = self.tau_knots[MIDDLE]
-            self.cv_map, self.cv_knots = self._spread(1, tolerance)
+            self.cv_map, self.cv_knots = self._spread(1)
             self.cv = self.cv_knots[MIDDLE]
+            if _is_central(tau, self.tau_knots) and _is_central(cv, self.cv_knots):
+                break
         self.linear.turn_contrasts(self.cv)
 
     def _prior(self) -> tuple[Floats, Floats]:
         """Precision and pull of the common terms."""
         design, at, shape = self._design, self.mappings, self._design.mapping_shape
-        # The Jacobian of the softplus that keeps a mapping above 0 acts as a barrier.
-        barrier = 1 / np.expm1(np.minimum(at / self.softness, 50))
+        # The Jacobian of the softplus that keeps a mapping above its floor acts as a barrier.
+        barrier = 1 / np.expm1(np.minimum((at - design.floors) / self.softness, 50))
         slope = (shape[2] - 2 * shape[3] * np.log(at)) / at - 2 * shape[5] * at
         slope += barrier / self.softness
         curvature = 2 * shape[3] / at**2 + 2 * shape[5] + barrier * (1 + barrier) / self.softness**2
@@ -64,13 +68,14 @@ class Approximation:
         return mean, precision, ((mean * pull).sum(axis=1) - total[:, -1, -1] - log_determinant) / 2
 
     def _settle(self) -> None:
-        count = self._design.mappings
+        count, floors = self._design.mappings, self._design.floors
         for step in range(_MOST_STEPS):
             (mean,), (precision,), _ = self.given(np.array([self.tau]), np.array([self.cv]))
             sd = np.sqrt(np.abs(np.diag(np.linalg.inv(precision))[:count]))
-            change = np.clip(mean[:count], self.mappings / 2, self.mappings * 2) - self.mappings
+            above = self.mappings - floors
+            change = np.clip(mean[:count] - self.mappings, -above / 2, above)
             self.mappings = self.mappings + change * (1 if step < 4 else 0.5)
-            self.softness = np.minimum(sd, 2 * self.mappings)
+            self.softness = np.minimum(sd, 2 * (self.mappings - floors))
             self._move(mean[count:])
             if (np.abs(change) < 0.1 * sd).all():
                 break
@@ -100,20 +105,34 @@ class Approximation:
         log_likelihood(design.blocks, theta, cv, gradient, fitted, deviance)
         return np.bincount(design.outcome, gradient * delta)[1:]
 
-    def _spread(self, which: int, tolerance: float) -> tuple[Floats, Floats]:
+    def _spread(self, which: int) -> tuple[Floats, Floats]:
         """The quantile map of tau (0) or cv (1) at the other's median, and its values at knots."""
         design = self._design
-        shape = (design.tau_shape, design.cv_shape)[which]
+        if not (design.random_effects, design.random_mappings)[which]:
+            return _idle_map()
 
-        def log_density(x: Floats) -> Floats:
-            value, log_jacobian = from_line(x, shape)
-            total = log_prior(value, shape) + log_jacobian
-            if (design.random_effects, design.random_mappings)[which]:
-                point = [np.full(len(x), self.tau), np.full(len(x), self.cv)]
-                point[which] = value
-                total += self.given(*point)[2]
-            return total
+        def log_marginal(value: Floats) -> Floats:
+            point = [np.full(len(value), self.tau), np.full(len(value), self.cv)]
+            point[which] = value
+            return self.given(*point)[2]
 
-        grid, values = tabulate(log_density, _GRID, tolerance)
-        quantile_map = np.vstack(fit_quantile_maps(grid[None], values[None]))
-        return quantile_map, from_line(quantile_map[0, 1:], shape)[0]
+        return _quantile_map((design.tau_shape, design.cv_shape)[which], log_marginal)
+
+
+def _quantile_map(shape: Floats, log_marginal: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    def log_density(x: Floats) -> Floats:
+        value, log_jacobian = from_line(x, shape)
+        return log_prior(value, shape) + log_jacobian + log_marginal(value)
+
+    grid, values = tabulate(log_density, _GRID, _TOLERANCE)
+    quantile_map = np.vstack(fit_quantile_maps(grid[None], values[None]))
+    return quantile_map, from_line(quantile_map[0, 1:], shape)[0]
+
+
+@cache
+def _idle_map() -> tuple[Floats, Floats]:
+    return _quantile_map(IDLE, np.zeros_like)
+
+
+def _is_central(value: float, knots: Floats) -> bool:
+    return bool(knots[MIDDLE - 1] < value < knots[MIDDLE + 1])

@@ -8,7 +8,13 @@ from schemas.results import Floats, Ints
 
 FAMILY = Family(
     "models.multi_outcome.model",
-    (__name__, "models.multi_outcome.likelihood", "models.inference.spread"),
+    (
+        __name__,
+        "models.multi_outcome.change",
+        "models.multi_outcome.likelihood",
+        "models.multi_outcome.operations",
+        "models.inference.spread",
+    ),
 )
 
 
@@ -24,11 +30,12 @@ class Data:
     arm: Ints = indices()
     versus: Ints = indices()
     arm_effect: Ints = indices()
+    counts: Ints = indices()
+    """Of the effects, and of the studies' contrasts."""
 
     # The priors. `random` is 1 or 0, for the effects and for the mappings.
     random: Floats = reals()
-    tau_shape: Floats = reals()
-    cv_shape: Floats = reals()
+    spread_shapes: Floats = reals(2)
     mapping_shape: Floats = reals(2)
     effect_prior: Floats = reals()
 
@@ -37,20 +44,10 @@ class Data:
     weight_contrast: Ints = indices()
     weight: Floats = reals()
 
-    # The change of variables. Tables hold a value and a slope for each piece of a quantile map.
-    tau_map: Floats = reals(2)
-    cv_map: Floats = reals(2)
-    mean_by_tau: Floats = reals(2)
-    mean_by_cv: Floats = reals(2)
-    root_by_tau: Floats = reals(2)
-    root_by_cv: Floats = reals(2)
-    diagonal: Ints = indices()
-    mapping_scale: Floats = reals()
-    mapping_bend: Floats = reals()
-    mapping_offset: Floats = reals()
-    mapping_slope: Floats = reals()
-    information_by_cv: Floats = reals(2)
-    pull_by_cv: Floats = reals(2)
-    cross_by_cv: Floats = reals(2)
-    cross_contrast: Ints = indices()
-    cross_common: Ints = indices()
+    # The change of variables; see `change.py`.
+    spread_maps: Floats = reals(2)
+    """The pieces of the quantile maps of tau and of cv, by turns."""
+    by_tau: Floats = reals(2)
+    by_cv: Floats = reals(2)
+    bending: Floats = reals(2)
+    cross: Ints = indices(2)

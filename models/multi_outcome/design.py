@@ -10,16 +10,16 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from models.control import ModelFailure
-from models.inference.spread import shape_of
+from models.inference.spread import in_units, shape_of
 from models.multi_outcome.likelihood import Blocks
 from schemas.multi_outcome.correlations import scaled
 from schemas.multi_outcome.priors import LogNormalMapping, MappingPrior
 from schemas.multi_outcome.spec import Evidence, MultiOutcomeSpec
 from schemas.multi_outcome.trials import Trials
 from schemas.results import Floats, Ints
-from schemas.spread_priors import HalfNormalSpread, LogNormalSpread, SpreadPrior
+from schemas.spread_priors import HalfNormalSpread, LogNormalSpread
 
-_STAND_IN = HalfNormalSpread(dist="half_normal", sd=1)
+IDLE = shape_of(HalfNormalSpread(dist="half_normal", sd=1))
 """For a tau or cv that the model lacks: the density keeps the coordinate, which then is idle."""
 
 
@@ -45,6 +45,11 @@ class Design:
     @property
     def mappings(self) -> int:
         return len(self.units) - 1
+
+    @property
+    def floors(self) -> Floats:
+        """The least that each mapping's prior allows."""
+        return self.mapping_shape[0]
 
     @property
     def effects(self) -> int:
@@ -76,24 +81,20 @@ def design_of(spec: MultiOutcomeSpec, evidence: Evidence, correlation_scale: flo
         arm_effect=np.minimum(trials.arm_treatment, 1) if pooled else trials.arm_treatment,
         random_effects=priors.tau is not None,
         random_mappings=priors.cv is not None,
-        tau_shape=_in_units(priors.tau, units[anchor]) if priors.tau else shape_of(_STAND_IN),
-        cv_shape=shape_of(priors.cv or _STAND_IN),
+        tau_shape=in_units(shape_of(priors.tau), units[anchor]) if priors.tau else IDLE,
+        cv_shape=shape_of(priors.cv) if priors.cv else IDLE,
         mapping_shape=np.column_stack(mapping_shapes),
         effect_prior=np.array([priors.effect.mean, priors.effect.sd]) / units[anchor],
     )
 
 
-def _in_units(prior: SpreadPrior, unit: float) -> Floats:
-    """The shape (see `spread.shape_of`) of the prior of a quantity divided by `unit`."""
-    shape = shape_of(prior) * unit ** np.array([-1.0, 1, 0, 0, 1, 2, 2])
-    shape[2] -= 2 * shape[3] * np.log(unit)
-    return shape
-
-
 def _mapping_shape(prior: MappingPrior, unit: float) -> Floats:
+    """In the terms of `spread.shape_of`, whose first is the lower bound."""
     if isinstance(prior, LogNormalMapping):
-        return _in_units(LogNormalSpread.model_construct(**prior.model_dump()), unit)
-    return _in_units(HalfNormalSpread.model_construct(**prior.model_dump()), unit)
+        return in_units(shape_of(LogNormalSpread.model_construct(**prior.model_dump())), unit)
+    shape = shape_of(HalfNormalSpread.model_construct(dist=prior.dist, sd=prior.sd))
+    shape[0] = prior.lower
+    return in_units(shape, unit)
 
 
 def _blocks(trials: Trials, correlations: Floats, units: Floats) -> Blocks:

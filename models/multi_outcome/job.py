@@ -7,7 +7,7 @@ from models.control import Control
 from models.inference.diagnostics import summary_rows
 from models.inference.sampling import sampling_warnings
 from models.inference.target import CHAINS
-from models.multi_outcome.cautions import prior_warnings, ratio_warnings
+from models.multi_outcome.cautions import mark_ratios, prior_warnings
 from models.multi_outcome.deviance import deviance_tables
 from models.multi_outcome.fit import fit
 from models.multi_outcome.tables import summary_tables
@@ -25,7 +25,9 @@ def run(checked: Job, needed: Mapping[str, Outcome], control: Control) -> Outcom
         return outcome
     result = outcome.result
     results = {
-        scale: result if scale == spec.correlation_scale else _refit(checked, scale, control)
+        scale: (
+            outcome if scale == spec.correlation_scale else _analyse(checked, scale, control)
+        ).result
         for scale in sorted({spec.correlation_scale, *spec.sensitivity})
     }
 
@@ -50,10 +52,6 @@ def run(checked: Job, needed: Mapping[str, Outcome], control: Control) -> Outcom
     return Outcome(result.model_copy(update=update), outcome.draws)
 
 
-def _refit(checked: Job, correlation_scale: float, control: Control) -> Result:
-    return _analyse(checked, correlation_scale, control).result
-
-
 def _analyse(checked: Job, correlation_scale: float, control: Control) -> Outcome:
     spec, quantities = checked.spec, checked.data.quantities
     design, posterior = fit(spec, checked.data, correlation_scale, control)
@@ -74,7 +72,7 @@ def _analyse(checked: Job, correlation_scale: float, control: Control) -> Outcom
         divergences=posterior.divergences,
         priors=checked.read["priors"],
     )
-    warnings = [*by_prior.values(), *ratio_warnings(tables["mappings"])]
+    warnings = [*by_prior.values(), *mark_ratios(tables["mappings"], spec.priors)]
     result = Result(
         kind=spec.kind,
         converged=posterior.converged,

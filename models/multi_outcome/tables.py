@@ -5,9 +5,6 @@ from collections.abc import Mapping
 from schemas.multi_outcome import names
 from schemas.results import Row
 
-NEAR_ZERO = 0.35
-"""A mapping whose interval reaches this share of its median has real density at 0."""
-
 
 def summary_tables(
     quantities: names.Quantities, summary: Mapping[str, Row]
@@ -21,10 +18,10 @@ def summary_tables(
         *(names.effect(row["treatment"], row["outcome"]) for row in effects),
         *(names.mapping(outcomes[0], other) for other in outcomes[1:]),
     ]
-    mappings = [_mapping(outcomes[a], outcomes[b], summary) for a, b in quantities.outcome_pairs]
+    pairs = [(outcomes[a], outcomes[b]) for a, b in quantities.outcome_pairs]
     tables = {
         "effects": effects,
-        "mappings": mappings,
+        "mappings": [{"from": a, "to": b, **summary[names.mapping(a, b)]} for a, b in pairs],
         "parameters": [{"name": name, **summary[name]} for name in listed],
     }
     if quantities.predicts:
@@ -61,16 +58,6 @@ def _effects(quantities: names.Quantities, summary: Mapping[str, Row]) -> list[R
                 | {"pred_lower": new.get("lower"), "pred_upper": new.get("upper")}
             )
     return rows
-
-
-def _mapping(source: str, target: str, summary: Mapping[str, Row]) -> Row:
-    """A ratio has no mean if its denominator may be 0, however many draws there are."""
-    row = {"from": source, "to": target, **summary[names.mapping(source, target)]}
-    inverse = summary[names.mapping(target, source)]
-    nearest = min(abs(inverse["lower"]), abs(inverse["upper"]))
-    if nearest < NEAR_ZERO * abs(inverse["median"]):
-        row |= {"mean": None, "sd": None, "mcse": None}
-    return row
 
 
 def _studies(quantities: names.Quantities, summary: Mapping[str, Row]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Fits the change of variables of `model.py` to one request, which gives the compiled density."""
+"""Fits the change of variables of `change.py` to one request, which gives the compiled density."""
 
 from collections.abc import Callable
 
@@ -12,10 +12,10 @@ from models.multi_outcome.design import Design
 from schemas.results import Floats
 
 
-def _table(at_knots: Floats) -> Floats:
-    """Each piece's value and then its slope, flat."""
-    pieces = np.stack(linear_pieces(at_knots.reshape(len(at_knots), -1)), axis=1)
-    return pieces.reshape(2 * len(pieces), -1)
+def _table(*at_knots: Floats) -> Floats:
+    """Each piece's values and then its slopes, with these parts side by side."""
+    flat = np.hstack([part.reshape(len(part), -1) for part in at_knots])
+    return np.stack(linear_pieces(flat), axis=1).reshape(-1, flat.shape[1])
 
 
 def _roots(precision: Floats) -> Floats:
@@ -33,46 +33,42 @@ def transported_density(design: Design, between: Callable[[], None]) -> Density:
     mean_by_tau, precision_by_tau, _ = near.given(near.tau_knots, near.cv * level)
     mean_by_cv, precision_by_cv, _ = near.given(near.tau * level, near.cv_knots)
     root_by_cv = _roots(precision_by_cv)
-    own = linear.own(near.cv_knots)
 
     # A mapping that its studies' own mappings blur is skewed upwards, as a ratio is.
     sd = np.linalg.norm(root_by_cv[:, : design.mappings], axis=2)
     blurred = np.maximum(1 - (sd[0] / sd[MIDDLE]) ** 2, 1e-3)
-    bend = blurred * near.softness / near.mappings
+    above = near.mappings - design.floors
+    # A bend of 1 is a log scale, which suits a mapping that a lognormal prior decides.
+    prior_share = 2 * design.mapping_shape[3] * (near.softness / above) ** 2
+    bend = np.maximum(blurred * near.softness / above, np.minimum(np.sqrt(prior_share), 1))
     scale = near.softness / bend
-    softplus = np.log1p(near.mappings / scale) / bend
+    softplus = np.log1p(above / scale) / bend
     logistic = -np.expm1(-softplus)
-    slope = 1 / ((scale + near.mappings) * bend * logistic)
+    slope = 1 / ((scale + above) * bend * logistic)
+    offset = softplus + np.log(logistic) - slope * near.mappings
     data = Data(
         **design.blocks._asdict(),
         outcome=design.outcome,
         arm=trials.arm,
         versus=trials.versus,
         arm_effect=design.arm_effect,
+        counts=np.array([design.effects, linear.contrasts]),
         random=np.array([design.random_effects, design.random_mappings], np.float64),
-        tau_shape=design.tau_shape,
-        cv_shape=design.cv_shape,
+        spread_shapes=np.column_stack([design.tau_shape, design.cv_shape]),
         mapping_shape=design.mapping_shape,
         effect_prior=design.effect_prior,
         weight_arm=linear.weight_arm,
         weight_contrast=linear.weight_contrast,
         weight=linear.weights[linear.weight_arm, linear.weight_place],
-        tau_map=near.tau_map,
-        cv_map=near.cv_map,
-        mean_by_tau=_table(mean_by_tau),
-        mean_by_cv=_table(mean_by_cv - mean_by_cv[MIDDLE]),
-        root_by_tau=_table(_roots(precision_by_tau)),
-        root_by_cv=_table(np.tril(np.linalg.solve(root_by_cv[MIDDLE], root_by_cv))),
-        diagonal=np.arange(linear.size) * (linear.size + 1),
-        mapping_scale=scale,
-        mapping_bend=bend,
-        mapping_offset=softplus + np.log(logistic) - slope * near.mappings,
-        mapping_slope=slope,
-        information_by_cv=_table(own.information),
-        pull_by_cv=_table(own.pull),
-        cross_by_cv=_table(own.cross),
-        cross_contrast=linear.cross_contrast,
-        cross_common=linear.cross_common,
+        spread_maps=np.stack([near.tau_map.T, near.cv_map.T], axis=1).reshape(-1, 3),
+        by_tau=_table(mean_by_tau, _roots(precision_by_tau)),
+        by_cv=_table(
+            mean_by_cv - mean_by_cv[MIDDLE],
+            np.linalg.solve(root_by_cv[MIDDLE], root_by_cv),
+            *linear.own(near.cv_knots),
+        ),
+        bending=np.column_stack([design.floors, scale, bend, offset, slope]),
+        cross=np.column_stack([linear.cross_contrast, linear.cross_common]),
     )
     common = 2 + linear.size
     return Density(

@@ -22,11 +22,17 @@ def resolve_signs(
         name: given.get(name, int(np.sign(correlation)))
         for name, correlation in zip(outcomes[1:], correlations[0, 1:], strict=True)
     }
+    # Where a correlation of 0 leaves a sign open, the effects settle it if they are clear.
+    for _ in range(list(signs.values()).count(0)):
+        leaning = _agreement(trials.by_comparison)[1:] * [1, *signs.values()]
+        for name, scores in zip(outcomes[1:], leaning, strict=True):
+            clearest = scores[np.abs(scores).argmax()]
+            signs[name] = signs[name] or int(np.sign(clearest) * (abs(clearest) > -CONFLICT))
     for name in (name for name, sign in signs.items() if not sign):
         faults.add(
             ("correlations",),
-            f"{shown(name)} has a correlation of 0 with the baseline outcome, which leaves the "
-            f'sign of its mapping open. Give it in "signs", as 1 or -1.',
+            f"{shown(name)} has a correlation of 0 with the baseline outcome, and the effects too "
+            f'leave the sign of its mapping open. Give it in "signs", as 1 or -1.',
         )
 
     agreement = _agreement(trials.by_comparison * [1, *signs.values()])

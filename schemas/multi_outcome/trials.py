@@ -64,6 +64,14 @@ class Trials:
             units[outcome] = np.sqrt(size[rows] @ weights / weights.sum())
         return units
 
+    @cached_property
+    def error_scales(self) -> Floats:
+        """In proportion to patients' SDs on each instrument: standard errors, within studies."""
+        indicators = np.eye(len(self.outcomes))[self.outcome]
+        counts = np.diff(self.row_bounds)[:, None]
+        indicators -= (np.add.reduceat(indicators, self.row_bounds[:-1]) / counts)[self.study]
+        return np.exp(np.linalg.lstsq(indicators, np.log(self.se), rcond=1e-9)[0])
+
     def covariance(self, study: int, correlations: Floats) -> Floats:
         """Of a study's differences: the sum of what each arm adds to those it is in."""
         rows = slice(*self.row_bounds[study : study + 2])

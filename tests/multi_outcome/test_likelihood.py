@@ -51,19 +51,26 @@ def test_the_gradient_matches_finite_differences(design):
     assert density(z)[1] == pytest.approx(numeric, abs=1e-5)
 
 
-def test_a_mapping_near_its_bound_matches_quadrature():
+@pytest.mark.parametrize("lower", [0, 0.1])
+def test_a_mapping_near_its_bound_matches_quadrature(lower):
     spec = small(
         "study,treatment,outcome,diff,se\n1,T,X,2,0.5\n1,T,Y,0.1,0.4\n",
         effects="fixed",
         mapping="fixed",
-        priors={"mappings": {"Y": {"dist": "half_normal", "sd": 1}}},
+        priors={"mappings": {"Y": {"dist": "half_normal", "sd": 1, "lower": lower}}},
         sampling={"ess": 10_000},
     )
     outcome = run_spec(spec)
-    d, beta = np.meshgrid(np.linspace(-2, 5, 500), np.arange(0.002, 5, 0.004))
+    d, beta = np.meshgrid(np.linspace(-2, 5, 500), np.arange(lower + 0.002, 5, 0.004))
     errors = stats.multivariate_normal([2, 0.1], [[0.25, 0.12], [0.12, 0.16]])
     mass = errors.pdf(np.dstack([d, beta * d])) * stats.norm.pdf(beta)
     for name, grid in (("effect[X]", d), ("effect[Y]", beta * d), ("mapping[X, Y]", beta)):
         row = by(outcome, "parameters", "name")[name]
         assert row["mean"] == pytest.approx(np.average(grid, weights=mass), abs=4 * row["mcse"])
+    inverse = by(outcome, "mappings", "from", "to")["Y", "X"]
+    if lower:
+        exact = np.average(1 / beta, weights=mass)
+        assert inverse["mean"] == pytest.approx(exact, abs=4 * inverse["mcse"])
+    else:
+        assert inverse["mean"] is None
     assert by(outcome, "effects", "outcome")["X"]["pred_lower"] is None

@@ -122,6 +122,17 @@ def test_simulated_truth_is_recovered_with_nothing_more_to_compile(plain):
     assert fit["resdev"] == pytest.approx(fit["data_points"], rel=0.2)
 
 
+def test_with_no_effect_the_intervals_are_no_narrower_than_all_instruments_allow():
+    spec = simulated_spec(12, 4, reported=4, effect=0, tau=0) | {"mapping": "fixed"}
+    checked = check_spec(spec)
+    assert [notice.code for notice in checked.warnings] == ["mapping_priors_informative"]
+    assert check_spec(checked.spec.model_dump(mode="json")).spec == checked.spec
+    for name, row in by(run_spec(spec), "effects", "outcome").items():
+        alone = sum(each["se"] ** -2 for each in spec["data"] if each["outcome"] == name) ** -0.5
+        assert row["lower"] < 0 < row["upper"]
+        assert 0.4 * alone < row["sd"] < 1.5 * alone
+
+
 def test_few_studies_leave_tau_and_cv_to_their_priors():
     outcome = run_spec(simulated_spec(2, 3, reported=3))
     assert {"tau_decided_by_prior", "cv_decided_by_prior"} <= codes(outcome)

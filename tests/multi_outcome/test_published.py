@@ -69,12 +69,15 @@ def test_the_refit_is_reproduced(cases, mapping):
     assert outcome.result.provenance.sampler == "split_hmc"
 
 
-def test_a_mapping_from_an_instrument_with_a_doubtful_effect_has_no_mean():
+def test_a_mapping_from_an_instrument_with_a_doubtful_effect_is_bounded_and_marked():
     outcome = fitted("random")
     for (source, _), row in by(outcome, "mappings", "from", "to").items():
-        assert (row["mean"] is None) == (source == "SF-36 MCS")
-        assert row["lower"] < row["median"] < row["upper"]
-    assert codes(outcome) == {"mapping_has_no_mean"}
+        assert row["long_tailed"] == (source == "SF-36 MCS")
+        assert row["lower"] < row["mean"] < row["upper"]
+        assert row["mcse"] < 0.05 * abs(row["mean"])
+    assert codes(outcome) == {"mapping_long_tailed"}
+    floor = outcome.result.provenance.priors["mappings"]["SF-36 MCS"]["lower"]
+    assert 0 < floor < abs(outcome.draws["mapping[Pain-VAS, SF-36 MCS]"]).min() < 0.05
 
 
 def test_the_sensitivity_analysis_refits_with_scaled_correlations():

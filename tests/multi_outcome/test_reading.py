@@ -106,7 +106,6 @@ def test_a_matrix_is_read_as_people_save_it(text):
         ("outcome,X\nX,1\n", "lacks 'Y'"),
         ("outcome,X,Y\nX,1,0.6\n", "lacks a row for 'Y'"),
         ("outcome,X,Y\nX,1,0.6\nY,0.6,1\nY,0.5,1\n", "several rows for 'Y'"),
-        ("outcome,X,Y\nX,1,0\nY,0,1\n", "sign of its mapping"),
         ("outcome,X,Y\nX,1,-0.6\nY,-0.6,1\n", "contradict the sign"),
     ],
 )
@@ -114,6 +113,14 @@ def test_a_bad_matrix_is_refused(text, said):
     fault, *_ = faults_of(small(DIFFS + PAIR, correlations={"csv": text}))
     assert fault.loc == ("correlations",)
     assert said in fault.message
+
+
+def test_clear_effects_give_the_sign_that_a_correlation_of_0_does_not():
+    for diff, sign in ((8, 1), (-8, -1)):
+        assert check_spec(small(DIFFS + f"1,A,X,9,1\n1,A,Y,{diff},1\n", 0)).spec.signs == {
+            "Y": sign
+        }
+    assert "sign of its mapping" in refusal(small(DIFFS + "1,A,X,9,1\n1,A,Y,1,1\n", 0))
 
 
 def test_impossible_correlations_are_named():
@@ -158,9 +165,9 @@ def test_bad_data_are_refused(data, changes, said):
     assert said in refusal(small(data, **changes))
 
 
-def test_vague_mappings_without_an_effect_are_refused():
+def test_vague_mappings_that_are_asked_for_without_an_effect_are_refused():
     spec = simulated_spec(20, 6, effect=0, tau=0)
-    assert "too little effect" in refusal(spec)
+    assert "too little effect" in refusal(spec | {"priors": {"outcome": "I01"}})
     forced = spondylitis(priors={"outcome": "SF-36 MCS"})
     assert "with priors.outcome" in refusal(forced)
 
