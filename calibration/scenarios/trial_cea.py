@@ -37,11 +37,13 @@ class Trial:
     missing_outcomes: bool = False
     missing_covariates: bool = False
     zero_costs: bool = False
+    free_control: bool = False
+    """Every cost in the control arm is zero."""
 
     def __call__(self, rng: np.random.Generator) -> Replication:
         while True:  # Which model is fitted depends on the data alone, so redrawing is harmless.
             world = _World(self, rng)
-            if self.zero_costs == (world.seen["cost"] == 0).any():
+            if self.zero_costs == (world.seen["cost"][world.costed] == 0).any():
                 return Replication(world.spec(), world.truth)
 
 
@@ -60,6 +62,7 @@ class _World:
         )
         self.cluster = self.centres > 1 and bool(((sizes > 0).sum(axis=1) == 1).all())
         self.varies = trial.pooling == "hierarchical" and not self.cluster
+        self.costed = self.arm >= trial.free_control
         count = len(self.arm)
 
         age = rng.normal(60 + rng.normal(0, 5, self.centres)[self.centre], 9)
@@ -81,6 +84,13 @@ class _World:
         self.truth[name] = self.rng.normal(mean, sd)
         return self.truth[name]
 
+    def _is_free(self, outcome: str) -> bool:
+        return self.trial.free_control and outcome == "cost"
+
+    def _shares_level(self, outcome: str) -> bool:
+        linked = getattr(self.trial, outcome) != "normal"
+        return self.varies and linked and not self._is_free(outcome)
+
     def _draw_random_effects(self) -> None:
         self.random = dict.fromkeys(OUTCOMES, np.zeros((self.centres + 1, self.arms)))
         if self.trial.pooling != "hierarchical":
@@ -93,13 +103,17 @@ class _World:
             noise = self.rng.multivariate_normal(np.zeros(self.arms), covariance, self.centres + 1)
             self.random[outcome] = tau * noise
         self.random["cost"] += self._draw("slope", SDS["slope"]) * self.random["effect"]
+        for outcome in filter(self._shares_level, OUTCOMES):
+            self.random[outcome] -= self.random[outcome].mean(axis=1, keepdims=True)
 
     def _draw_regression(self, outcome: str) -> Any:
         """A function of an arm, and of each patient's centre's spending and random effect."""
         treated = range(1, self.arms)
-        if self.trial.pooling == "pooled" or self.cluster:
+        if self._is_free(outcome):
+            level = 0.0
+        elif self.trial.pooling == "pooled" or self.cluster:
             level = self._draw(f"intercept_{outcome}", SDS["intercept"], LEVELS[outcome])
-        elif self.varies and getattr(self.trial, outcome) != "normal":
+        elif self._shares_level(outcome):
             own = [self._draw(f"centre_{outcome}[{j}]", SDS["tau"]) for j in range(self.centres)]
             level = self._draw(f"intercept_{outcome}", SDS["intercept"], LEVELS[outcome])
             level = level + np.array(own)[self.centre]
@@ -109,7 +123,9 @@ class _World:
             level = level[self.centre]
         d = np.zeros((self.centres, self.arms))
         for a in treated:
-            if self.trial.pooling == "separate":
+            if self._is_free(outcome):
+                d[:, a] = self._draw(f"intercept_cost[{a}]", SDS["intercept"], LEVELS[outcome])
+            elif self.trial.pooling == "separate":
                 d[:, a] = [self._draw(f"d_{outcome}[{a}, {j}]", SDS["d"]) for j in range(len(d))]
             else:
                 d[:, a] = self._draw(f"d_{outcome}[{a}]", SDS["d"])
@@ -117,11 +133,13 @@ class _World:
         terms: list[tuple[str, ...]] = []
         if self.trial.covariates:
             terms = [("age",), ("sex",), *(("sex", str(a)) for a in treated)]
-            if self.cluster:
+            if self.cluster or self._shares_level(outcome):
                 terms += [("spending",)]
-            elif self.varies:
+            if self.varies:
                 terms += [("sex", "spending"), *(("spending", str(a)) for a in treated)]
                 terms += [("sex", "spending", str(a)) for a in treated]
+            if self._is_free(outcome):
+                terms = [term for term in terms if term not in (("sex",), ("sex", "spending"))]
         sds = {name: np.nanstd(self.seen[name]) for name in self.x}
         sds["spending"] = self.spending[:-1].std()
         slopes = [
@@ -143,14 +161,16 @@ class _World:
 
         return predictor
 
-    def _mean(self, outcome: str, arm: Any, source: Any) -> Any:
-        """With the spending and random effects of the centres `source`, or average ones."""
-        if source is None:
-            eta = self.predictors[outcome](arm, self.spending[:-1].mean(), 0)
-        else:
-            eta = self.predictors[outcome](
-                arm, self.spending[source], self.random[outcome][source, arm]
-            )
+    def _mean(self, outcome: str, arm: Any, source: Any, average_over: Any = None) -> Any:
+        """With the spending and random effects of the centres `source`.
+
+        Both are moved to their means over centres, on average over any patients `average_over`.
+        """
+        spending, random = self.spending[source], self.random[outcome][source, arm]
+        if average_over is not None:
+            spending = spending - spending[average_over].mean() + self.spending[:-1].mean()
+            random = random - random[average_over].mean()
+        eta = self.predictors[outcome](arm, spending, random)
         return INVERSE_LINKS.get(getattr(self.trial, outcome), np.exp)(eta)
 
     def _by_group(self, name: str, sd: float, mean: float = 0.0, logged: bool = False) -> Any:
@@ -199,7 +219,7 @@ class _World:
             return stats.lognorm(sigma, scale=size * np.exp(-(sigma**2) / 2))
 
         share = any_cost(effect - mean)
-        cost = costs(effect).rvs(random_state=rng) * (rng.random(count) < share)
+        cost = costs(effect).rvs(random_state=rng) * (rng.random(count) < share) * self.costed
         lost = rng.random(count) < np.where(may_lose_cost, expit(-effect), expit(1 - cost / 3) / 2)
         no_cost, no_effect = trial.missing_outcomes & lost & [may_lose_cost, ~may_lose_cost]
         self.seen["cost"] = np.where(no_cost, np.nan, cost)
@@ -216,8 +236,11 @@ class _World:
         elif trial.cost == trial.effect == "normal":
             alone = stats.norm(mean_cost, np.hypot(sigma, theta * spread)).logpdf(cost)
             of_cost = np.where(no_effect, alone, of_cost)
+        of_cost = np.where(self.costed, of_cost, 0)
         if not trial.missing_covariates:  # Their own regressions are not drawn from the prior.
             self.truth["deviance"] = -2 * (of_effect[~no_effect].sum() + of_cost[~no_cost].sum())
+        if trial.free_control:
+            del self.truth["sigma_cost[0]"], self.truth["theta[0]"]
 
     def _draw_any_cost(self, effect: Any) -> Any:
         arms = [self._draw(f"any_cost[arm: {a}]", 2.5) for a in range(self.arms)]
@@ -227,18 +250,19 @@ class _World:
         return lambda residual: expit(cells[self.centre, self.arm] + theta * residual)
 
     def _record_differences(self) -> None:
-        everyone, typical = np.ones(len(self.arm), bool), None if self.varies else self.centre
-        scopes = {"": (everyone, typical)}
+        everyone, women = np.ones(len(self.arm), bool), self.x["sex"] == 1
+        scopes = {"": (everyone, (self.centre, everyone))}
         if self.varies or self.trial.pooling == "separate":
-            scopes |= {f", {j}": (self.centre == j, self.centre) for j in range(self.centres)}
+            scopes |= {f", {j}": (self.centre == j, (self.centre,)) for j in range(self.centres)}
         if self.varies:
-            scopes[", new centre: new"] = (everyone, self.centres)
+            scopes[", new centre: new"] = (everyone, (self.centres,))
         if self.trial.covariates:
-            scopes[", subgroup: sex: 1"] = (self.x["sex"] == 1, typical)
+            scopes[", subgroup: sex: 1"] = (women, (self.centre, women))
         for outcome in OUTCOMES:
             for label, (members, source) in scopes.items():
                 for a in range(1, self.arms):
-                    gain = self._mean(outcome, a, source) - self._mean(outcome, 0, source)
+                    control = 0 if self._is_free(outcome) else self._mean(outcome, 0, *source)
+                    gain = self._mean(outcome, a, *source) - control
                     self.truth[f"delta_{outcome}[{a}{label}]"] = gain[members].mean()
 
     def spec(self) -> dict[str, Any]:
@@ -250,11 +274,13 @@ class _World:
         priors = {"theta": normal("theta")}
         for outcome in OUTCOMES:
             priors[f"intercept_{outcome}"] = normal("intercept", LEVELS[outcome])
-            priors |= {f"{name}_{outcome}": normal(name) for name in ("d", "beta")}
+            priors[f"beta_{outcome}"] = normal("beta")
+            if not self._is_free(outcome):
+                priors[f"d_{outcome}"] = normal("d")
             if getattr(trial, outcome) not in ("bernoulli", "poisson"):
                 sigma = {"dist": "lognormal", "meanlog": LOG_SIGMA, "sdlog": SDS["sigma"]}
                 priors[f"sigma_{outcome}"] = sigma
-            if self.varies and getattr(trial, outcome) != "normal":
+            if self._shares_level(outcome):
                 priors[f"centre_{outcome}"] = normal("tau")
             if trial.pooling == "hierarchical":
                 priors[f"tau_{outcome}"] = {"dist": "half_normal", "sd": SDS["tau"]}
@@ -301,6 +327,7 @@ SCENARIOS: dict[str, Scenario] = {
     "gamma_bernoulli": Trial(
         SMALL, cost="gamma", effect="bernoulli", covariates=True, missing_outcomes=True
     ),
+    "free_control": Trial(THREE_ARMS, cost="gamma", covariates=True, free_control=True),
     "lognormal_poisson": Trial(CLUSTERS, cost="lognormal", effect="poisson"),
     "normal_bernoulli": Trial(((16, 14),), "pooled", effect="bernoulli", missing_outcomes=True),
     "negative_binomial": Trial(

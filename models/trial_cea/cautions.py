@@ -4,7 +4,7 @@ import numpy as np
 
 from models.inference.spread import prior_share_below
 from models.trial_cea.coefficients import Coefficients
-from schemas.results import Draws, Notice, Row
+from schemas.results import Floats, Notice, Row
 from schemas.trial_cea.design import Design
 from schemas.trial_cea.options import QUANTITIES, Quantity
 from schemas.trial_cea.spec import Analysis
@@ -37,10 +37,10 @@ def decided_by_prior(coefficients: Coefficients, summaries: dict[str, Row]) -> s
 
 def _tau_is_vague(coefficients: Coefficients, quantity: Quantity, tau: Row) -> bool:
     analysis, design = coefficients.analysis, coefficients.design
-    arms_held = (design.observed[quantity] > 0).sum(axis=1)
+    arms_held = design.held(quantity).sum(axis=1)
     spare = np.maximum(arms_held - 1, 0).sum() - (len(design.trial.arms) - 1)
     if design.random_intercepts:
-        spare = np.count_nonzero(arms_held) - len(design.trial.arms)
+        spare = design.observed[quantity].any(axis=1).sum() - len(design.modelled_arms(quantity))
     spare -= len(design.options.centre_covariates.of(quantity))
     unit = analysis.scales[quantity].unit
     shape = coefficients.priors["tau_shape"][:, QUANTITIES.index(quantity)]
@@ -48,7 +48,7 @@ def _tau_is_vague(coefficients: Coefficients, quantity: Quantity, tau: Row) -> b
     return bool(spare < FEWEST_SPARE or upper - lower > 0.75 or (upper > 0.98 and lower > 0.25))
 
 
-def cautions(analysis: Analysis, by_prior: set[str], draws: Draws) -> list[Notice]:
+def cautions(analysis: Analysis, by_prior: set[str], centre_means: Floats) -> list[Notice]:
     found = []
     if taus := sorted(by_prior & {"tau_cost", "tau_effect"}):
         message = (
@@ -59,10 +59,10 @@ def cautions(analysis: Analysis, by_prior: set[str], draws: Draws) -> list[Notic
     if terms := [t.name for t in analysis.terms if t.role in ("d", "beta") and t.name in by_prior]:
         message = f"The prior, more than the data, decides {terms[:20]}."
         found.append(Notice(code="effect_decided_by_prior", message=message))
-    return found + _misfits(analysis.design, draws)
+    return found + _misfits(analysis.design, centre_means)
 
 
-def _misfits(design: Design, draws: Draws) -> list[Notice]:
+def _misfits(design: Design, centre_means: Floats) -> list[Notice]:
     """A skewed cost's mean and a Poisson's interval are wrong if the shape is."""
     trial, options, found = design.trial, design.options, []
     if options.effect_distribution == "poisson":
@@ -77,10 +77,12 @@ def _misfits(design: Design, draws: Draws) -> list[Notice]:
                 "Poisson's, which makes intervals too narrow. Compare negative_binomial by its dic."
             )
             found.append(Notice(code="overdispersed", message=message))
-    if not options.is_linear("cost") and f"mean_cost[{trial.arms[0]}]" in draws.names:
-        for arm, name in enumerate(trial.arms):
-            costs = trial.cost[(trial.arm == arm) & ~np.isnan(trial.cost)]
-            fitted = draws[f"mean_cost[{name}]"].mean()
+    if not options.is_linear("cost"):
+        seen = ~np.isnan(trial.cost)
+        each = centre_means[QUANTITIES.index("cost")].ravel()[trial.cell]
+        for arm, name in design.modelled_arms("cost"):
+            own = seen & (trial.arm == arm)
+            costs, fitted = trial.cost[own], each[own].mean()
             if abs(fitted - costs.mean()) > MISFIT * costs.std() / np.sqrt(len(costs)):
                 message = (
                     f"The fitted mean cost of {name!r}, {fitted:.4g}, is far from the observed "

@@ -67,16 +67,20 @@ class Coefficients:
         self.fixed += [Fixed(sd=NUISANCE_SD["log_sd"])] * len(self.modelled)
 
         centres, arms = trial.shape
-        self.loadings = np.zeros((arms, 0))
-        """`[arm, random effect]` of one centre."""
+        loadings = np.zeros((arms, 0))
         if self.design.random_intercepts:
-            self.loadings = np.ones((arms, 1))
+            loadings = np.ones((arms, 1))
         elif self.design.random_differences:
             # A correlation of 0.5 gives the difference between any two arms the same variance.
             root = np.linalg.cholesky((np.eye(arms - 1) + 1) / 2)
-            self.loadings = np.vstack([np.zeros(arms - 1), root])
+            loadings = np.vstack([np.zeros(arms - 1), root])
+        # A level that is shrunk is that of the arms' average, or the choice of control would count.
+        self.loadings = np.array(
+            [loadings - self.design.shares_level(q) * loadings.mean(axis=0) for q in QUANTITIES]
+        )
+        """`[quantity, arm, random effect]` of one centre."""
         centres += sum(scope.kind == "new_centre" for scope in analysis.scopes)
-        self.random = max(1, centres * self.loadings.shape[1])
+        self.random = max(1, centres * loadings.shape[1])
         """Of each outcome. A model without any has one that enters nothing."""
         self.count = len(self.fixed) + 2 * self.random
 
@@ -85,18 +89,21 @@ class Coefficients:
         return self.analysis.scales["cost"].unit / self.analysis.scales["effect"].unit
 
     def _spreads(self) -> Iterator[Fixed]:
-        groups, priors = self.design.groups[0], self.analysis.priors
+        (groups, group), priors = self.design.groups, self.analysis.priors
+        costless = {groups[at] for at in group[:, 0]} if self.design.is_fixed("cost") else set()
         for quantity in QUANTITIES:
             prior = getattr(priors, f"sigma_{quantity}")
             origin = log(self.analysis.scales[quantity].unit)
-            for group in groups:
-                if prior is None:
+            for each in groups:
+                if prior is None or (quantity == "cost" and each in costless):
                     yield Fixed()
                 else:
-                    name = f"sigma_{quantity}[{group}]"
+                    name = f"sigma_{quantity}[{each}]"
                     yield Fixed(name, prior.meanlog - origin, prior.sdlog, origin, logged=True)
         assert priors.theta is not None
-        yield from (_stated(f"theta[{each}]", priors.theta, 0, self.theta_unit) for each in groups)
+        for each in groups:
+            theta = _stated(f"theta[{each}]", priors.theta, 0, self.theta_unit)
+            yield Fixed() if each in costless else theta
         if self.design.hurdle:
             unit = 1 / self.analysis.scales["effect"].unit
             sd = NUISANCE_SD["slope"] / unit / np.nanstd(self.design.trial.effect, ddof=1)
@@ -125,16 +132,18 @@ class Coefficients:
             name, sd = f"any_cost[{label}]", NUISANCE_SD[prior]
             return Fixed(name, sd=sd, unit=1 / per, regression=ANY_COST, place=place)
 
-        for arm, name in enumerate(trial.arms):
+        arms = self.design.modelled_arms("cost")
+        for arm, name in arms:
             yield term(f"arm: {name}", "level", Place(arm=arm))
         for column in trial.columns_of(self.design.options.covariates.of("cost")):
             label = f"slope: {trial.column_names[column]}"
             yield term(label, "slope", Place(column=column), trial.x_sd[column])
         for centre, name in enumerate(trial.centres if len(trial.centres) > 1 else ()):
             yield term(f"centre: {name}", "centre", Place(centre))
-            for arm in np.flatnonzero(trial.patients[centre]).tolist():
-                label = f"centre and arm: {name}, {trial.arms[arm]}"
-                yield term(label, "centre_and_arm", Place(centre, arm))
+            for arm, arm_name in arms:
+                if trial.patients[centre, arm]:
+                    label = f"centre and arm: {name}, {arm_name}"
+                    yield term(label, "centre_and_arm", Place(centre, arm))
 
     def _covariates(self) -> Iterator[Fixed]:
         trial = self.design.trial
@@ -175,11 +184,11 @@ class Coefficients:
         rows = [(each.regression, *vars(each.place).values()) for each in self.fixed]
         return np.array([[-1 if at is None else at for at in row] for row in rows]).T
 
-    def slopes(self, z: Floats | None = None, random_of: Ints | None = None) -> csr_array:
+    def slopes(self, z: Floats | None = None, random_of: int | None = None) -> csr_array:
         """From the coefficients to the slopes, flattened.
 
-        By default as in the trial. Otherwise every centre has the centre covariates `z`, and the
-        random effects of its entry in `random_of`, or none if that is -1.
+        By default as in the trial. Otherwise the centres have the covariates `z`, and all have the
+        random effects of the centre `random_of`.
         """
         _, centres, arms, _ = self.shape
         regression, centre, arm, column, centre_column = self._places
@@ -194,12 +203,19 @@ class Coefficients:
         rows = [np.ravel_multi_index((regression[term], j, a, column[term] + 1), self.shape)]
         sources, weights = [term], [factors.round(10)[j, centre_column[term]]]
 
-        random_of = np.arange(centres) if random_of is None else random_of
-        j, a, k = np.nonzero((random_of >= 0)[:, None, None] & (self.loadings != 0))
-        for outcome in range(2):
-            rows.append(np.ravel_multi_index((outcome, j, a, 0), self.shape))
-            first = len(self.fixed) + outcome * self.random
-            sources.append(first + random_of[j] * self.loadings.shape[1] + k)
-            weights.append(self.loadings[a, k])
+        j, outcome, a, k = np.nonzero(
+            np.broadcast_to(self.loadings, (centres, *self.loadings.shape))
+        )
+        first = (j if random_of is None else random_of) * self.loadings.shape[2]
+        rows.append(np.ravel_multi_index((outcome, j, a, 0), self.shape))
+        sources.append(len(self.fixed) + outcome * self.random + first + k)
+        weights.append(self.loadings[outcome, a, k])
         where = np.concatenate(rows), np.concatenate(sources)
         return csr_array((np.concatenate(weights), where), (np.prod(self.shape), self.count))
+
+    def recentred(self, values: Floats, shares: Floats) -> Floats:
+        """`[coefficient, draw]`, with random effects that average 0 by these centres' shares."""
+        values, draws = values.copy(), values.shape[1]
+        random = values[len(self.fixed) :].reshape(2, -1, self.loadings.shape[2] * draws)
+        random -= (shares @ random[:, : len(shares)])[:, None]
+        return values

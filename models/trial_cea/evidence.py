@@ -82,7 +82,7 @@ class Evidence:
         """What makes the kept log likelihood that of the outcomes in their own units."""
         total, design = 0.0, self.design
         for quantity in QUANTITIES:
-            distribution = getattr(design.options, f"{quantity}_distribution")
+            distribution = design.options.distribution(quantity)
             count = int(design.observed[quantity].sum())
             if distribution in ("normal", "lognormal"):
                 total -= count * (
@@ -143,7 +143,7 @@ class Evidence:
         self.share_of[table[real]] = np.flatnonzero(real)
         self.shares = table.size
         return {
-            "certain": self.share_of < 0,
+            "certain": self.rows.weight - (self.share_of >= 0),
             "alternatives": table.ravel(),
             "padding": np.where(real, 0, -1000.0),
         }

@@ -43,13 +43,14 @@ class Quantities:
             ]
         ).T
         # A centre with no values has only the prior for its level, though not for its differences.
-        self._levels = [
-            at
+        self._levels = {
+            f"mean_{quantity}[{name}]": (0, at, arm)
             for at, quantity in enumerate(QUANTITIES)
             if design.random_intercepts
             or design.shares_level(quantity)
-            or design.observed[quantity][design.in_overall].any(1).all()
-        ]
+            or design.held(quantity)[design.in_overall].any(1).all()
+            for arm, name in design.modelled_arms(quantity)
+        }
         self._named = [at for at, each in enumerate(coefficients.fixed) if each.name]
         named = [coefficients.fixed[at] for at in self._named]
         self._origin = np.array([[each.origin] for each in named])
@@ -58,7 +59,7 @@ class Quantities:
         self._constant = evidence.omitted_constant()
         self.names = (
             *analysis.increment_names(),
-            *(f"mean_{QUANTITIES[at]}[{arm}]" for at in self._levels for arm in design.trial.arms),
+            *self._levels,
             *(BETWEEN_CENTRES if design.hierarchical else ()),
             *(str(each.name) for each in named),
             "deviance",
@@ -80,7 +81,8 @@ class Quantities:
     def _of(self, kept: Floats) -> Floats:
         means = self._populations.means(kept)
         scope, quantity, arm = self._increments
-        parts = [means[scope, quantity, arm] - means[scope, quantity, 0], *means[0, self._levels]]
+        parts = [means[scope, quantity, arm] - means[scope, quantity, 0]]
+        parts += [means[level] for level in self._levels.values()]
         if self._evidence.design.hierarchical:
             effect, cost = (self._analysis.scales[each].unit for each in QUANTITIES)
             tau_effect, tau_cost, slope = kept[:HYPER] * [[effect], [cost], [cost / effect]]
@@ -96,6 +98,8 @@ class Fit:
     coefficients: Coefficients
     posterior: Posterior
     deviance: Row
+    centre_means: Floats
+    """`[quantity, centre, arm]`, at the posterior mean of the coefficients."""
 
 
 def fit(analysis: Analysis, control: Control) -> Fit:
@@ -105,7 +109,8 @@ def fit(analysis: Analysis, control: Control) -> Fit:
     with control.timing("approximating"):
         patients = patient_rows(analysis)
         evidence = Evidence(Coefficients(analysis), likelihood_rows(analysis, patients))
-        quantities = Quantities(evidence, Populations(evidence, patients))
+        populations = Populations(evidence, patients)
+        quantities = Quantities(evidence, populations)
         plain = Plain(evidence)
         density = transported_density(evidence, plain, lambda: control.report("approximating", 0))
     # A row here has several predictors and links, and so costs as much as many simple ones.
@@ -120,4 +125,5 @@ def fit(analysis: Analysis, control: Control) -> Fit:
     deviance: Row = {"data_points": points, "resdev": mean, "pd": None, "dic": None}
     if np.isfinite(pd):
         deviance |= {"pd": pd, "dic": mean + pd}
-    return Fit(evidence.coefficients, posterior, deviance)
+    centre_means = populations.of_centres(quantities.mean_kept()[:, None])[..., 0]
+    return Fit(evidence.coefficients, posterior, deviance, centre_means)

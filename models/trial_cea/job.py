@@ -56,7 +56,7 @@ def run(
         kind=spec.kind,
         converged=posterior.converged,
         tables=tables,
-        warnings=sampling_warnings(posterior) + cautions(analysis, by_prior, draws),
+        warnings=sampling_warnings(posterior) + cautions(analysis, by_prior, fitted.centre_means),
         provenance=provenance,
     )
     return Outcome(result, draws)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from models.trial_cea.data import HYPER
 from models.trial_cea.evidence import Evidence
-from models.trial_cea.rows import Rows, standardised
+from models.trial_cea.rows import Rows, alike, standardised
 from schemas.results import Floats, Ints
 from schemas.trial_cea.options import QUANTITIES
 from schemas.trial_cea.scopes import Scope
@@ -23,6 +23,8 @@ class _Scenario:
     weight: Floats
     at: Floats
     """A value for each covariate that all patients are given, else NaN."""
+    centre_shares: Floats | None = None
+    """Of the patients, if the random effects are to average zero over them."""
 
 
 class Populations:
@@ -44,11 +46,11 @@ class Populations:
         share = np.concatenate([np.full(len(weight), -1), evidence.share_of[filled]])
         self._share = np.where(share < 0, -1, share + evidence.latent_values.stop)
 
-        options = self._design.options
-        distributions = (options.effect_distribution, options.cost_distribution)
+        distributions = map(self._design.options.distribution, QUANTITIES)
         self._links = np.array([_LINKS.get(each, LOG) for each in distributions])
         scopes = self._analysis.scopes
-        self._of_centres = self._scenario(None)
+        unset = np.full(self._x.shape[1], np.nan)
+        self._as_recorded = _Scenario(evidence.coefficients.slopes(), self._weight, unset)
         self._scenarios = [None if s.kind == "centre" else self._scenario(s) for s in scopes]
         self._shifts = np.array([self._shift(scope) for scope in scopes])
 
@@ -60,38 +62,36 @@ class Populations:
             for column in covariate.columns
             if covariate.levels or not self._design.normal
         ]
-        kind = centre
-        for column in told_apart:
-            values, code = np.unique(x[1 + column], return_inverse=True)
-            kind = np.unique(kind * len(values) + code, return_inverse=True)[1]
+        kind = alike(centre, x[1:][told_apart])
         counts = np.bincount(kind)
         held = np.flatnonzero(counts)
         means = np.array([np.bincount(kind, row)[held] for row in (centre, *x)]) / counts[held]
         return np.rint(means[0]).astype(np.int64), means[1:], counts[held].astype(float)
 
-    def _scenario(self, scope: Scope | None) -> _Scenario:
-        """For a scope across centres or, with None, for each centre as it is."""
+    def _scenario(self, scope: Scope) -> _Scenario:
+        """For a scope across centres."""
         design, coefficients = self._design, self._evidence.coefficients
-        weight, at = self._weight.copy(), np.full(self._x.shape[1], np.nan)
-        if scope is not None and design.random_differences:
+        weight, at = self._weight * design.in_overall[self._centre], self._as_recorded.at.copy()
+        for column, value in scope.among.items():
+            weight *= np.isclose(self._x[:, 1 + column], standardised(design.trial, column, value))
+        for column, value in scope.at.items():
+            at[1 + column] = standardised(design.trial, column, value)
+        if scope.kind == "new_centre":
             z = design.centres.z.mean(axis=0) if scope.z is None else scope.z
-            random_of = scope.position if scope.kind == "new_centre" else -1
-            slopes = coefficients.slopes(z, np.full(len(design.trial.centres), random_of))
-        else:
-            slopes = coefficients.slopes()
-        if scope is not None:
-            weight *= design.in_overall[self._centre]
-            for column, value in scope.among.items():
-                weight *= np.isclose(
-                    self._x[:, 1 + column], standardised(design.trial, column, value)
-                )
-            for column, value in scope.at.items():
-                at[1 + column] = standardised(design.trial, column, value)
-        return _Scenario(slopes[: 2 * np.prod(coefficients.shape[1:])], weight, at)
+            return _Scenario(coefficients.slopes(z, scope.position), weight, at)
+        if not design.hierarchical:
+            return _Scenario(self._as_recorded.slopes, weight, at)
+        # Centres keep their spread: under a link, a mean over them is not that of an average one.
+        z, centre = design.centres.z, design.trial.centre[scope.members(design)]
+        shares = np.bincount(centre, minlength=len(z)) / len(centre)
+        z = z - shares @ z + z.mean(axis=0)
+        if scope.z is not None:
+            z = np.where(np.isnan(scope.z), z, scope.z)
+        return _Scenario(coefficients.slopes(z), weight, at, shares)
 
     def _shift(self, scope: Scope) -> Floats:
         """`[quantity, arm]`: each arm's shift times its share of missing values."""
-        trial, shifts = self._design.trial, np.zeros((2, len(self._design.trial.arms)))
+        trial, shifts = self._design.recorded, np.zeros((2, len(self._design.trial.arms)))
         for row, quantity in zip(shifts, QUANTITIES, strict=True):
             for name, shift in getattr(self._design.options.missing_shift, quantity).items():
                 in_arm = trial.arm == trial.arms.index(name)
@@ -100,34 +100,43 @@ class Populations:
                 row[trial.arms.index(name)] = shift * missing.mean()
         return shifts
 
+    def _sums(self, scenario: _Scenario, kept: Floats) -> tuple[Floats, Floats]:
+        """Of outcomes in the data's units `[quantity, centre, arm, draw]`, and of patients."""
+        coefficients, kept = self._evidence.coefficients, np.ascontiguousarray(kept)
+        values = kept[HYPER : HYPER + coefficients.count]
+        if scenario.centre_shares is not None:
+            values = coefficients.recentred(values, scenario.centre_shares)
+        slopes = (scenario.slopes @ values).reshape(*coefficients.shape, -1)[:2]
+        patients = (self._centre, self._x, self._latent, scenario.weight, self._share)
+        sums, weights = _totals(slopes, self._links, kept, scenario.at, *patients)
+        for own, link, quantity in zip(sums, self._links, QUANTITIES, strict=True):
+            scale = self._analysis.scales[quantity]
+            if link == IDENTITY:
+                own[:] = scale.origin * weights[:, None] + scale.unit * own
+            else:
+                own *= np.exp(scale.origin)
+        return sums, weights
+
+    def of_centres(self, kept: Floats) -> Floats:
+        """`[quantity, centre, arm, draw]`, before any shift."""
+        sums, weights = self._sums(self._as_recorded, kept)
+        return sums / weights[:, None]
+
     def means(self, kept: Floats) -> Floats:
         """`[scope, quantity, arm, draw]`, from the density's kept values."""
-        coefficients = self._evidence.coefficients
-        values = np.ascontiguousarray(kept[HYPER : HYPER + coefficients.count])
-        shape = (2, *coefficients.shape[1:], kept.shape[1])
-
-        def totals(scenario: _Scenario) -> tuple[Floats, Floats]:
-            slopes = (scenario.slopes @ values).reshape(shape)
-            patients = (self._centre, self._x, self._latent, scenario.weight, self._share)
-            return _totals(slopes, self._links, np.ascontiguousarray(kept), scenario.at, *patients)
-
         means = np.empty((*self._shifts.shape, kept.shape[1]))
         if None in self._scenarios:
-            own_sums, own_weights = totals(self._of_centres)
+            of_centres = self.of_centres(kept)
         for mean, scope, scenario in zip(
             means, self._analysis.scopes, self._scenarios, strict=True
         ):
             if scenario is None:
-                mean[:] = own_sums[:, scope.position] / own_weights[scope.position]
+                mean[:] = of_centres[:, scope.position]
             else:
-                sums, weights = totals(scenario)
+                sums, weights = self._sums(scenario, kept)
                 mean[:] = sums.sum(axis=1) / weights.sum(axis=0)
-        for at, quantity in enumerate(QUANTITIES):
-            scale = self._analysis.scales[quantity]
-            if self._links[at] == IDENTITY:
-                means[:, at] = scale.origin + scale.unit * means[:, at]
-            else:
-                means[:, at] *= np.exp(scale.origin)
+        if self._design.control_cost is not None:
+            means[:, QUANTITIES.index("cost"), 0] = self._design.control_cost
         return means + self._shifts[..., None]
 
 

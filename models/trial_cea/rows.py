@@ -1,11 +1,13 @@
 """Patients as the rows of the likelihood, in standardised units.
 
 With normal outcomes, the complete patients of a centre's arm need only a few rows: their mean
-times the root of their number, and a square root of their scatter about it. A patient with missing
-discrete values has a row for each combination that they might take.
+times the root of their number, and a square root of their scatter about it. With a discrete
+effect, those who differ only in cost need two. A patient with missing discrete values has a row for
+each combination that they might take.
 """
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +26,9 @@ class Rows:
     """The patient, or -1 for a row that stands for many."""
     cell: Ints
     patients: Floats
+    """How many are summed in it."""
+    weight: Floats
+    """How many times it counts."""
     x: Floats
     """The constant, then the covariates; NaN for a missing continuous one."""
     effect: Floats
@@ -50,6 +55,14 @@ def standardised(trial: Trial, column: int, value: Floats | float) -> Floats:
     return _snap((value - trial.x_mean[column]) / trial.x_sd[column])
 
 
+def alike(kind: Ints, columns: Iterable[Floats]) -> Ints:
+    """Codes that are the same just where the kind and every column are."""
+    for column in columns:
+        values, code = np.unique(column, return_inverse=True)
+        kind = np.unique(kind * len(values) + code, return_inverse=True)[1]
+    return kind
+
+
 def patient_rows(analysis: Analysis) -> Rows:
     trial, scales = analysis.design.trial, analysis.scales
     count = len(trial.arm)
@@ -62,6 +75,7 @@ def patient_rows(analysis: Analysis) -> Rows:
         np.arange(count),
         trial.cell,
         np.ones(count),
+        np.ones(count),
         x,
         _snap((trial.effect - scales["effect"].origin) / scales["effect"].unit),
         _snap((cost - scales["cost"].origin) / scales["cost"].unit),
@@ -72,8 +86,10 @@ def likelihood_rows(analysis: Analysis, patients: Rows) -> Rows:
     design, trial = analysis.design, analysis.design.trial
     # With neither outcome, a patient bears on the likelihood only through the covariates.
     matters = ~(np.isnan(patients.effect) & np.isnan(patients.cost)) | bool(trial.incomplete)
-    summed = matters & ~np.isnan(patients.x).any(axis=0) & compressible(design)
-    rows = patients.take(np.flatnonzero(matters & ~summed))
+    complete = matters & ~np.isnan(patients.x).any(axis=0)
+    summed = complete & compressible(design)
+    paired = complete & ~np.isnan(patients.effect) & (not design.options.is_linear("effect"))
+    rows = patients.take(np.flatnonzero(matters & ~summed & ~paired))
     for covariate in trial.incomplete:
         if covariate.levels:
             values = np.array([*covariate.levels.values()]).T
@@ -84,6 +100,8 @@ def likelihood_rows(analysis: Analysis, patients: Rows) -> Rows:
         effects = possible_effects(design)
         rows, filled, choice = _repeat(rows, unknown_effects(design)[rows.owner], effects)
         rows.effect[filled] = effects[choice]
+        gamma = design.options.cost_distribution == "gamma"
+        rows = rows.join(_paired(patients.take(np.flatnonzero(paired)), gamma))
     return rows.join(_summed(patients, summed)) if summed.any() else rows
 
 
@@ -91,6 +109,26 @@ def _repeat(rows: Rows, gaps: Bools, options: Floats) -> tuple[Rows, Bools, Ints
     """A copy of each marked row for each option; which rows are copies; and for which option."""
     source = np.repeat(np.arange(len(rows)), np.where(gaps, options.shape[-1], 1))
     return rows.take(source), gaps[source], np.tile(np.arange(options.shape[-1]), gaps.sum())
+
+
+def _paired(patients: Rows, gamma: bool) -> Rows:
+    """Two rows for patients who differ only in cost, with those costs' sufficient statistics."""
+    has_size = np.isfinite(patients.cost)
+    columns = (*patients.x[1:], patients.effect, np.where(has_size, 0, patients.cost))
+    group = alike(patients.cell, columns)
+    _, first, sizes = np.unique(group, return_index=True, return_counts=True)
+    costs = np.where(has_size, patients.cost, 0)
+    mean = np.bincount(group, costs) / sizes
+    excess = costs - mean[group]
+    if gamma:
+        reach = np.arccosh(np.maximum(np.bincount(group, np.exp(excess)) / sizes, 1))
+    else:
+        reach = np.sqrt(np.bincount(group, excess**2) / sizes)
+    twice = reach > 0
+    rows = patients.take(first)
+    rows = replace(rows, owner=np.full(len(rows), -1), weight=sizes / (1 + twice))
+    above = replace(rows, cost=np.where(has_size[first], mean + reach, rows.cost))
+    return above.join(replace(rows, cost=mean - reach).take(np.flatnonzero(twice)))
 
 
 def _summed(patients: Rows, marked: Bools) -> Rows:
@@ -116,6 +154,7 @@ def _summed(patients: Rows, marked: Bools) -> Rows:
         np.full(len(keys), -1),
         keys // 4,
         np.concatenate([sizes, np.zeros(len(group))]),
+        np.ones(len(keys)),
         table[:-2],
         np.where(keys & 2, np.nan, table[-2]),
         np.where(keys & 1, np.nan, table[-1]),

@@ -44,7 +44,7 @@ def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
 
 def _covariance_of_means(design: Design) -> Floats:
     """Between the mean cost and the mean effect, by centre and arm."""
-    trial = design.trial
+    trial = design.recorded
     cost, effect = trial.outcome("cost"), trial.outcome("effect")
     both = ~np.isnan(cost + effect)
     cell, counts = trial.cell[both], trial.count(both)
@@ -60,14 +60,14 @@ def _covariance_of_means(design: Design) -> Floats:
 
 def _observed(design: Design, quantity: Quantity) -> tuple[Ints, Floats, Floats, float]:
     """Counts and means by centre and arm, each arm's variance, and the link's slope at the mean."""
-    trial = design.trial
+    trial = design.recorded
     seen = ~np.isnan(trial.outcome(quantity))
     values, cell, counts = trial.outcome(quantity)[seen], trial.cell[seen], trial.count(seen)
     means = np.bincount(cell, values, counts.size) / np.maximum(counts.ravel(), 1)
     squares = np.bincount(trial.arm[seen], (values - means[cell]) ** 2)
     variance = squares / np.maximum(np.maximum(counts - 1, 0).sum(axis=0), 1)
-    mean, link_slope = float(values.mean()), 1.0
+    mean, link_slope = float(np.nanmean(design.trial.outcome(quantity))), 1.0
     if not design.options.is_linear(quantity):
-        binary = quantity == "effect" and design.options.effect_distribution == "bernoulli"
+        binary = design.options.distribution(quantity) == "bernoulli"
         link_slope = 1 / (mean * (1 - mean * binary))
     return counts, means.reshape(counts.shape), variance, link_slope

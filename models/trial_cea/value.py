@@ -55,10 +55,10 @@ def value_tables(analysis: Analysis, draws: Draws, control: Control) -> dict[str
         ]
         for row, arm in enumerate(sample.strategies[1:], 1):
             summaries = _net_benefit(sample.cost[row], sample.effect[row], decision.thresholds)
+            start = {**where, "arm": arm}
             tables["net_benefit"] += [
-                {**where, "arm": arm, "threshold": at}
-                | {"mean": mean, "sd": sd, "median": median, "lower": lower, "upper": upper}
-                for at, (mean, sd, median, lower, upper) in zip(levels, summaries, strict=True)
+                dict(start, threshold=at, mean=mean, sd=sd, median=median, lower=low, upper=high)
+                for at, (mean, sd, median, low, high) in zip(levels, summaries, strict=True)
             ]
     return tables
 
@@ -67,13 +67,16 @@ def _net_benefit(cost: Floats, effect: Floats, thresholds: Floats) -> list[list[
     """For each threshold the mean, SD, median and 95% interval, against control."""
     weights = np.column_stack([thresholds, -np.ones(len(thresholds))])
     both = np.array([effect, cost])
-    variance = np.maximum(((weights @ np.cov(both)) * weights).sum(axis=1), 0)
+    mean = weights @ both.mean(axis=1)
+    both -= both.mean(axis=1, keepdims=True)
+    variance = np.maximum(((weights @ (both @ both.T)) * weights).sum(axis=1), 0) / (len(cost) - 1)
     place = np.array([0.5, 0.025, 0.975]) * (len(cost) - 1)
     below, quantiles = place.astype(int), []
     at_once = max(1, 100_000 // len(cost))
+    # Single precision sorts twice as fast, and places a quantile within a millionth of an SD.
+    both, weights = both.astype(np.float32), weights.astype(np.float32)
     for first in range(0, len(weights), at_once):
         net = weights[first : first + at_once] @ both
         net.sort(axis=1)  # Faster than `np.quantile`'s partitions.
         quantiles.append(net[:, below] + (place - below) * (net[:, below + 1] - net[:, below]))
-    columns = [weights @ both.mean(axis=1), np.sqrt(variance), np.vstack(quantiles)]
-    return np.column_stack(columns).tolist()
+    return np.column_stack([mean, np.sqrt(variance), mean[:, None] + np.vstack(quantiles)]).tolist()

@@ -9,6 +9,7 @@ from reports.wording import described, listed
 _LINKS = {"normal": "identity", "bernoulli": "logit"}
 _ON = {
     "intercept": "The control arm's {}, at the covariates' means",
+    "centre": "A centre's departure in {} from the common intercept",
     "d": "Each arm's difference in {}",
     "beta": "Each covariate's slope on {}, per SD of the covariate",
     "sigma": "The spread of {} between patients",
@@ -36,7 +37,8 @@ def methods(stored: Stored) -> Methods:
     )
     shifted = any(spec["missing_shift"].values())
     text += f", and are then shifted: {described(spec['missing_shift'])}." if shifted else "."
-    terms = [
+    fixed = [each.message for each in stored.result.warnings if each.code == "fixed_control_cost"]
+    terms = fixed + [
         f"{level.capitalize()} covariates of {quantity}: {listed(names, 30)}."
         for field, level in (("covariates", "patient"), ("centre_covariates", "centre"))
         for quantity, names in spec[field].items()
@@ -44,20 +46,29 @@ def methods(stored: Stored) -> Methods:
     ]
     if spec["interactions"]:
         terms.append(f"The treatment interacts with {described(spec['interactions'])}.")
-    return Methods([text, *[" ".join(terms)] * bool(terms)], _equations(spec), priors=_PRIORS)
+    return Methods(
+        [text, *[" ".join(terms)] * bool(terms)], _equations(spec, bool(fixed)), priors=_PRIORS
+    )
 
 
-def _equations(spec: dict[str, Any]) -> list[str]:
+def _equations(spec: dict[str, Any], fixed_cost: bool) -> list[str]:
     hierarchical, cluster = spec["pooling"] == "hierarchical", spec["randomisation"] == "cluster"
     own_intercepts = spec["pooling"] != "pooled" and not cluster
-    equations = []
+    equations, shared_levels = [], []
     for quantity, y, given in (("effect", "e", ""), ("cost", "c", " | e")):
         family = spec[f"{quantity}_distribution"]
-        predictor = "intercept(j)" if own_intercepts else "intercept"
-        predictor += " + d(j, k)" if spec["pooling"] == "separate" else " + d(k)"
+        of_arm = "(j, k)" if spec["pooling"] == "separate" else "(k)"
+        shares_level = spec["priors"].get(f"centre_{quantity}") is not None
+        shared_levels += [f"u_{y}"] * shares_level
+        if quantity == "cost" and fixed_cost:
+            predictor = f"intercept{of_arm}"
+        elif shares_level:
+            predictor = f"intercept + centre(j) + d{of_arm}"
+        else:
+            predictor = f"intercept{'(j)' * own_intercepts} + d{of_arm}"
         predictor += " + β′x(i)" * bool(spec["covariates"][quantity])
         if spec["centre_covariates"][quantity]:
-            predictor += " + γ′z(j)" if cluster else " + γ(k)′z(j)"
+            predictor += " + γ′z(j)" * (cluster or shares_level) + " + γ(k)′z(j)" * (not cluster)
         predictor += (f" + u_{y}(j)" if cluster else f" + u_{y}(j, k)") * hierarchical
         if quantity == "cost":
             predictor += " + θ (e − E[e])" if family == "normal" else " + log g(e)"
@@ -71,6 +82,8 @@ def _equations(spec: dict[str, Any]) -> list[str]:
         equations.append("Any costs of 0 have a probability of their own (a hurdle)")
     if not cluster:
         equations.append("Terms in k are 0 in the control arm")
+    if shared_levels:
+        equations.append(f"{listed(shared_levels)}: less the mean over a centre's arms")
     if hierarchical:
         equations += ["u_e ~ Normal(0, tau_effect²)", "u_c | u_e ~ Normal(slope × u_e, tau_cost²)"]
     return equations

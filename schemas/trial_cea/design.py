@@ -6,23 +6,53 @@ from functools import cached_property
 import numpy as np
 
 from schemas.faults import Faults
-from schemas.results import Bools, Ints
+from schemas.results import Bools, Floats, Ints
 from schemas.trial_cea.options import QUANTITIES, Quantity, TrialOptions
 from schemas.trial_cea.patients import ONE_CENTRE
+from schemas.trial_cea.small_centres import SKEWED, inflation
 from schemas.trial_cea.trial import Centres, Trial
 
 HIERARCHICAL_FROM = 5
 OWN_VARIANCE_FROM = 8
 """Complete patients in a centre's arm. With fewer, its mean has tails too heavy to summarise."""
+FIXED_COST_FROM = 8
+"""Control patients whose cost would differ from the rest, if as many did as in the other arms."""
+MOST_INFLATED = 1.25
+"""Beyond this ratio to the truth, a centre's separate mean is not reported."""
 
 
 @dataclass(frozen=True)
 class Design:
     options: TrialOptions
     """With `pooling`, `randomisation` and `variances` settled."""
-    trial: Trial
+    recorded: Trial
     """As one centre, if pooled."""
     centres: Centres
+
+    @cached_property
+    def control_cost(self) -> float | None:
+        """What every control patient costs, as when nothing is done, if that is no accident."""
+        trial = self.recorded
+        seen = ~np.isnan(trial.cost)
+        own, others = trial.cost[seen & (trial.arm == 0)], trial.cost[seen & (trial.arm > 0)]
+        if not (len(own) and len(others)) or own.min() < own.max():
+            return None
+        return float(own[0]) if len(own) * (others != own[0]).mean() >= FIXED_COST_FROM else None
+
+    @cached_property
+    def trial(self) -> Trial:
+        """What is modelled, which a fixed cost is not."""
+        trial = self.recorded
+        if self.control_cost is None:
+            return trial
+        return replace(trial, cost=np.where(trial.arm == 0, np.nan, trial.cost))
+
+    def is_fixed(self, quantity: Quantity) -> bool:
+        """Whether the control's outcome is known, so that only the other arms' are modelled."""
+        return quantity == "cost" and self.control_cost is not None
+
+    def modelled_arms(self, quantity: Quantity) -> list[tuple[int, str]]:
+        return list(enumerate(self.trial.arms))[self.is_fixed(quantity) :]
 
     @property
     def hierarchical(self) -> bool:
@@ -53,7 +83,8 @@ class Design:
 
         Left free, each small centre's would be so uncertain that its exponential is too large.
         """
-        return self.random_differences and not self.options.is_linear(quantity)
+        linked = not self.options.is_linear(quantity)
+        return self.random_differences and linked and not self.is_fixed(quantity)
 
     def informs(self, quantity: Quantity) -> Bools:
         """The patients who show the outcome's size, which a zero under a log link does not."""
@@ -65,10 +96,29 @@ class Design:
         """`[centre, arm]`: how many patients inform each outcome."""
         return {quantity: self.trial.count(self.informs(quantity)) for quantity in QUANTITIES}
 
+    def held(self, quantity: Quantity) -> Bools:
+        """`[centre, arm]`: where the outcome is observed, or fixed."""
+        held = self.observed[quantity] > 0
+        held[:, 0] |= self.is_fixed(quantity)
+        return held
+
+    @cached_property
+    def inflation(self) -> dict[Quantity, tuple[Floats, float]]:
+        """Of each skewed outcome in a separate analysis; see `small_centres.py`."""
+        trial = self.trial
+        return {
+            q: inflation(trial, trial.outcome(q), self.informs(q), kind, self.own_variance)
+            for q in QUANTITIES
+            if self.separate and (kind := self.options.distribution(q)) in SKEWED
+        }
+
     @cached_property
     def known(self) -> Bools:
-        """`[centre, arm]`: whether both outcomes are observed."""
-        return (self.observed["cost"] > 0) & (self.observed["effect"] > 0)
+        """`[centre, arm]`: whether its own patients give the means of both outcomes."""
+        known = self.held("cost") & self.held("effect")
+        for log_ratio, _ in self.inflation.values():
+            known &= log_ratio <= np.log(MOST_INFLATED)
+        return known
 
     @cached_property
     def in_overall(self) -> Bools:
@@ -81,10 +131,12 @@ class Design:
         trial = self.trial
         if self.options.variances == "by_arm":
             return np.zeros(trial.shape, bool)
-        complete = self.informs("cost") & self.informs("effect")
+        needs_no_cost = (trial.arm == 0) & self.is_fixed("cost")
+        complete = (self.informs("cost") | needs_no_cost) & self.informs("effect")
         sizes = trial.count(complete)
         own = sizes >= OWN_VARIANCE_FROM
-        for values in (trial.cost[complete], trial.effect[complete]):
+        for outcome in (np.where(needs_no_cost, trial.effect, trial.cost), trial.effect):
+            values = outcome[complete]
             low, high = np.full(own.size, np.inf), np.full(own.size, -np.inf)
             np.minimum.at(low, trial.cell[complete], values)
             np.maximum.at(high, trial.cell[complete], values)
@@ -144,7 +196,9 @@ def design_of(spec: TrialOptions, trial: Trial, centres: Centres, faults: Faults
     if len(faults.found) > earlier_faults:
         return None
 
-    variances = spec.variances or ("by_centre" if pooling == "separate" else "by_arm")
+    # A skewed outcome's spread is relative to its mean, which one of its own would inflate.
+    alone = pooling == "separate" and not any(spec.distribution(q) in SKEWED for q in QUANTITIES)
+    variances = spec.variances or ("by_centre" if alone else "by_arm")
     settled = {"pooling": pooling, "randomisation": randomisation, "variances": variances}
     if pooling == "pooled":
         trial = replace(trial, centres=(ONE_CENTRE,), centre=np.zeros_like(trial.centre))

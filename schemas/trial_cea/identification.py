@@ -5,12 +5,15 @@ import numpy as np
 from schemas.faults import Faults, shown
 from schemas.graphs import strong_components
 from schemas.results import Bools, Floats, Ints
-from schemas.trial_cea.design import Design
+from schemas.trial_cea.design import MOST_INFLATED, Design
 from schemas.trial_cea.options import QUANTITIES, Quantity
 
 FEWEST_IN_ARM = 4
 MOST_COSTLESS = 0.05
 """The share of patients in centres whose mean cost, being all zeros, is predicted from others."""
+MOST_INFLATED_OVERALL = 1.05
+MOST_LEFT_OUT = 0.1
+"""The share of patients in centres that are too small for a skewed outcome of their own."""
 _DEPENDENT = 1e-10
 
 
@@ -24,25 +27,52 @@ def check_identified(design: Design, faults: Faults) -> None:
         _check_covariates(design, quantity, faults)
         if design.hierarchical:
             _check_centres(design, quantity, faults)
+    if design.separate:
+        _check_separate(design, faults)
+    elif design.hierarchical and design.hurdle:
+        _check_costless(design, faults)
+    if len(faults.found) == earlier_faults:
+        _check_spread(design, faults)
+
+
+def _check_separate(design: Design, faults: Faults) -> None:
+    patients = design.trial.patients.sum(axis=1)
+    for quantity, (log_ratio, variance) in design.inflation.items():
+        left_out = np.average((log_ratio > np.log(MOST_INFLATED)).any(axis=1), weights=patients)
+        for arm, _ in design.modelled_arms(quantity):
+            sizes = design.observed[quantity][:, arm]
+            excess = np.average(log_ratio[:, arm], weights=sizes)
+            harmless = max(np.log(MOST_INFLATED_OVERALL), np.sqrt(variance / sizes.sum()))
+            if excess > harmless or left_out > MOST_LEFT_OUT:
+                faults.add(
+                    ("pooling",),
+                    f"The centres are too small to fit {design.options.distribution(quantity)} "
+                    f"{quantity}s alone: a centre's mean would come out up to "
+                    f"{np.expm1(log_ratio.max()):.0%} too high. Choose 'hierarchical' or "
+                    f"'pooled', or normal {quantity}s, or merge centres.",
+                )
+                return
+    if not design.in_overall.any():
+        message = "No centre has enough costs and effects in every arm to be analysed alone."
+        faults.add(("pooling",), message)
+
+
+def _check_costless(design: Design, faults: Faults) -> None:
     zeros = design.trial.count(design.trial.cost == 0).sum(axis=1)
     costless = zeros[~design.observed["cost"].any(axis=1)].sum() / len(design.trial.arm)
-    if design.separate and not design.in_overall.any():
-        faults.add(("pooling",), "No centre has costs and effects in every arm to analyse alone.")
-    elif design.hierarchical and costless > MOST_COSTLESS:
+    if costless > MOST_COSTLESS:
         faults.add(
             ("pooling",),
             f"{costless:.0%} of patients are in centres whose every cost is zero, where a log link "
             "cannot estimate the mean. Merge those centres, or choose 'pooled' or normal costs.",
         )
-    if len(faults.found) == earlier_faults:
-        _check_spread(design, faults)
 
 
 def _check_arms(design: Design, quantity: Quantity, faults: Faults) -> None:
     values = design.trial.outcome(quantity)
     kind = "positive" if quantity == "cost" and design.hurdle else "observed"
-    for name, count in zip(design.trial.arms, design.observed[quantity].sum(axis=0), strict=True):
-        if count < FEWEST_IN_ARM:
+    for arm, name in design.modelled_arms(quantity):
+        if (count := design.observed[quantity][:, arm].sum()) < FEWEST_IN_ARM:
             faults.add(
                 ("data",),
                 f"The arm {shown(name)} has {count} {kind} {quantity}(s), and needs at least "
@@ -92,7 +122,8 @@ def _check_covariates(design: Design, quantity: Quantity, faults: Faults) -> Non
 
 
 def _check_centres(design: Design, quantity: Quantity, faults: Faults) -> None:
-    held, arms = design.observed[quantity] > 0, design.trial.arms
+    arms = design.trial.arms
+    held = design.observed[quantity] > 0 if design.random_intercepts else design.held(quantity)
     informative = held.sum(axis=1) >= (1 if design.random_intercepts else 2)
     wanted = design.options.centre_covariates.of(quantity)
     z = design.centres.z[:, [design.centres.covariates.index(name) for name in wanted]]
@@ -131,7 +162,7 @@ def _check_spread(design: Design, faults: Faults) -> None:
         given = [*trial.x[trial.columns_of(options.covariates.of(quantity))]]
         given += [trial.effect] * (quantity == "cost")
         columns, informs = np.array([*given, trial.outcome(quantity)]), design.informs(quantity)
-        for arm, name in enumerate(trial.arms):
+        for arm, name in design.modelled_arms(quantity):
             rows = informs & (trial.arm == arm)
             scatter, spare = _scatter(columns, trial.cell, rows)
             if spare <= len(given):
@@ -142,5 +173,6 @@ def _check_spread(design: Design, faults: Faults) -> None:
                     ("data",),
                     f"In the arm {shown(name)}, every patient's {quantity} follows exactly from "
                     f"their centre, covariates{' or effect' * (quantity == 'cost')}, so there is "
-                    "no spread to model. With one patient a centre, choose 'pooled'.",
+                    "no spread to model. With one patient a centre, choose 'pooled'. Only the "
+                    "control may cost the same for everyone; give a fixed price in a decision.",
                 )

@@ -12,9 +12,6 @@ from schemas.trial_cea.options import QUANTITIES
 from schemas.trial_cea.scopes import Scope
 from schemas.trial_cea.trial import Trial
 
-FEWEST_FOR_SKEWED = 30
-_SKEWED = ("gamma", "lognormal", "negative_binomial")
-
 
 def missing_counts(trial: Trial) -> dict[str, int]:
     columns: list[tuple[str, Floats]]
@@ -39,13 +36,19 @@ def _of_patients(design: Design, frame: Frame) -> Iterator[tuple[str, str]]:
             f"The columns {unused} are not among the covariates. Adjusting for a baseline value "
             "can change a difference, even its sign.",
         )
-    if missing := missing_counts(trial):
+    if missing := missing_counts(design.recorded):
         counts = ", ".join(f"{name} for {count:,}" for name, count in missing.items())
         yield (
             "missing_values",
             f"Of {len(trial.arm):,} patients, values are missing: {counts}. All are kept, and the "
             "values are taken as missing at random given what the model holds. Try missing_shift "
             "to see how much that matters.",
+        )
+    if design.control_cost is not None:
+        yield (
+            "fixed_control_cost",
+            f"Every cost in {trial.arms[0]!r} is {design.control_cost:g}, which is taken as "
+            "certain. Only the other arms' costs are modelled.",
         )
     if design.hurdle:
         yield (
@@ -87,15 +90,6 @@ def _of_centres(design: Design, scopes: list[Scope]) -> Iterator[tuple[str, str]
             f"The centres {listed(~design.in_overall)} have too few observed outcomes for some "
             "differences, which are null, and are outside the overall population.",
         )
-    for quantity in QUANTITIES:
-        observed = design.observed[quantity][design.in_overall]
-        skewed = getattr(design.options, f"{quantity}_distribution") in _SKEWED
-        if design.separate and skewed and observed.mean() < FEWEST_FOR_SKEWED:
-            yield (
-                "small_centres",
-                f"From {observed.mean():.0f} patients an arm, a centre's mean {quantity} has a "
-                "long upper tail, which raises the overall mean too. Prefer another pooling.",
-            )
     shared = ((trial.patients > 0) & ~design.own_variance).any(axis=1)
     if design.options.variances == "by_centre" and shared.any() and len(shared) > 1:
         yield (
@@ -111,5 +105,7 @@ def _of_centres(design: Design, scopes: list[Scope]) -> Iterator[tuple[str, str]
                 f"{scope.label!r} has centre covariates beyond those of the trial's centres.",
             )
     shift = design.options.missing_shift
-    if idle := [q for q in QUANTITIES if getattr(shift, q) and q not in missing_counts(trial)]:
+    if idle := [
+        q for q in QUANTITIES if getattr(shift, q) and q not in missing_counts(design.recorded)
+    ]:
         yield "shift_unused", f"No {' or '.join(idle)} is missing, so its shift changes nothing."

@@ -83,7 +83,7 @@ class TrialOptions(Spec):
     randomisation: Literal["individual", "cluster"] | None = None
     """By default `cluster` if there are several centres and each holds one arm."""
     variances: Literal["by_arm", "by_centre"] | None = None
-    """Whether each centre's arms have SDs of their own. By default only under `separate`."""
+    """Whether centres have SDs of their own. By default under `separate`, unless skewed."""
     cost_distribution: Literal["normal", "gamma", "lognormal"] = "normal"
     effect_distribution: Literal["normal", "bernoulli", "poisson", "negative_binomial"] = "normal"
     covariates: ByOutcome = ByOutcome()
@@ -110,6 +110,9 @@ class TrialOptions(Spec):
     def _rising(cls, thresholds: list[float] | None) -> list[float] | None:
         return None if thresholds is None else sorted(set(thresholds))
 
+    def distribution(self, quantity: Quantity) -> str:
+        return self.cost_distribution if quantity == "cost" else self.effect_distribution
+
     def is_linear(self, quantity: Quantity) -> bool:
         """Whether the outcome's mean is its predictor, with no link."""
-        return getattr(self, f"{quantity}_distribution") == "normal"
+        return self.distribution(quantity) == "normal"

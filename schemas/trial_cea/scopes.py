@@ -23,7 +23,7 @@ class Scope:
     position: int = 0
     """A centre's place among the trial's and then the new ones."""
     z: Floats | None = None
-    """Centre covariates in place of the mean."""
+    """The centre covariates that are given; the others are NaN."""
     among: dict[int, float] = field(default_factory=dict)
     """Only patients with these values of these columns."""
     at: dict[int, float] = field(default_factory=dict)
@@ -81,7 +81,7 @@ def scopes_of(design: Design, subgroups: Subgroups, faults: Faults) -> list[Scop
 def _subgroup(design: Design, label: str, values: dict[str, float | str], faults: Faults) -> Scope:
     interacting = sorted({each.covariate for each in design.options.interactions})
     of_centres = design.centres.covariates if design.random_differences else ()
-    z, among, at = design.centres.z.mean(axis=0), dict[int, float](), dict[int, float]()
+    z, among, at = np.full(len(of_centres), np.nan), dict[int, float](), dict[int, float]()
     if not values:
         faults.add(("subgroups", label), "A subgroup needs a value of some covariate.")
     for name, value in values.items():

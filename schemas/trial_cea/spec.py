@@ -104,16 +104,12 @@ def _check_shift(design: Design, faults: Faults) -> None:
             loc = ("missing_shift", quantity, arm)
             if arm not in arms:
                 faults.add(loc, f"{shown(arm)} is not among the arms: {list(arms)}.")
-            if (
-                quantity == "effect"
-                and options.effect_distribution == "bernoulli"
-                and abs(shift) > 1
-            ):
+            if options.distribution(quantity) == "bernoulli" and abs(shift) > 1:
                 faults.add(loc, "A shift in a probability lies between -1 and 1.")
 
 
 def _understood(analysis: Analysis, centres: int) -> dict[str, Any]:
-    trial, options = analysis.design.trial, analysis.design.options
+    trial, options = analysis.design.recorded, analysis.design.options
     return {
         "patients": len(trial.arm),
         "centres": centres,

@@ -1,6 +1,5 @@
 """The coefficients of the two regressions: their names, units and priors."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import log
@@ -71,21 +70,31 @@ def check_interactions(design: Design, faults: Faults) -> None:
             )
 
 
-def terms_of(design: Design, quantity: Quantity) -> Iterator[Term]:
-    trial, options = design.trial, design.options
-    treated = list(enumerate(trial.arms))[1:]
-    role = "centre" if design.shares_level(quantity) else "intercept"
+def terms_of(design: Design, quantity: Quantity) -> list[Term]:
+    return [*_levels(design, quantity), *_slopes(design, quantity)]
+
+
+def _levels(design: Design, quantity: Quantity) -> Iterator[Term]:
+    """Beside a control whose outcome is fixed, each arm has an intercept, not a difference."""
+    trial, fixed = design.trial, design.is_fixed(quantity)
     by_centre = design.separate or design.random_differences
-    if role == "centre" or not by_centre:
-        yield Term("intercept", quantity, "", Place())
-    for centre, name in enumerate(trial.centres if by_centre else ()):
-        yield Term(role, quantity, name, Place(centre))
-    for arm, name in treated:
+    if not fixed:
+        role = "centre" if design.shares_level(quantity) else "intercept"
+        if role == "centre" or not by_centre:
+            yield Term("intercept", quantity, "", Place())
+        for centre, name in enumerate(trial.centres if by_centre else ()):
+            yield Term(role, quantity, name, Place(centre))
+    role = "intercept" if fixed else "d"
+    for arm, name in list(enumerate(trial.arms))[1:]:
         if design.separate:
             for centre in np.flatnonzero(trial.patients[:, arm]).tolist():
-                yield Term("d", quantity, f"{name}, {trial.centres[centre]}", Place(centre, arm))
+                yield Term(role, quantity, f"{name}, {trial.centres[centre]}", Place(centre, arm))
         else:
-            yield Term("d", quantity, name, Place(arm=arm))
+            yield Term(role, quantity, name, Place(arm=arm))
+
+
+def _slopes(design: Design, quantity: Quantity) -> Iterator[Term]:
+    trial, options = design.trial, design.options
 
     def slope(column: int | None, z: int | None, arm: int | None) -> Term:
         factors = [] if column is None else [(trial.column_names[column], trial.x_sd[column])]
@@ -96,19 +105,20 @@ def terms_of(design: Design, quantity: Quantity) -> Iterator[Term]:
         label, per = " * ".join(name for name, _ in factors), np.prod([sd for _, sd in factors])
         return Term("beta", quantity, label, Place(None, arm, column, z), float(per))
 
-    covariates, arms = options.covariates.of(quantity), [arm for arm, _ in treated]
+    treated: list[int | None] = [*range(1, len(trial.arms))]
+    each_arm = treated if design.is_fixed(quantity) else [None, *treated]
     z_of = {n: design.centres.covariates.index(n) for n in options.centre_covariates.of(quantity)}
-    yield from (slope(column, None, None) for column in trial.columns_of(covariates))
+    # Where centres' levels are shrunk, a difference's slope would take up what they leave.
+    z_arms = each_arm if design.shares_level(quantity) else treated
     for z in z_of.values():
-        yield from (slope(None, z, arm) for arm in ([None] if design.random_intercepts else arms))
-    for name in covariates:
+        yield from (slope(None, z, arm) for arm in ([None] if design.random_intercepts else z_arms))
+    for name in options.covariates.of(quantity):
         partners = {
             each.centre_covariate for each in options.interactions if each.covariate == name
         }
-        for column in trial.columns_of([name] if partners else []):
-            yield from (slope(column, None, arm) for arm in arms)
-            for z in (z for partner, z in z_of.items() if partner in partners):
-                yield from (slope(column, z, arm) for arm in (None, *arms))
+        for column in trial.columns_of([name]):
+            for z in (None, *(z for partner, z in z_of.items() if partner in partners)):
+                yield from (slope(column, z, arm) for arm in (each_arm if partners else [None]))
 
 
 def resolve_priors(
@@ -119,8 +129,8 @@ def resolve_priors(
     for name in Priors.model_fields:
         if name != "parameters" and name not in defaults and getattr(given, name) is not None:
             faults.add(("priors", name), f"This model has no {name}. Remove its prior.")
-    names = Counter(term.name for term in terms)
-    for name in sorted(given.parameters.keys() - names.keys()):
+    names = {term.name for term in terms}
+    for name in sorted(given.parameters.keys() - names):
         listed = [term.name for term in terms if term.place.centre is None][:30]
         faults.add(("priors", "parameters", name), f"There is no such coefficient. Try {listed}.")
     unset = {name: prior for name, prior in defaults.items() if getattr(given, name) is None}
@@ -140,7 +150,7 @@ def _between_centres(design: Design, quantity: Quantity) -> float:
     sums = np.bincount(centre, values)
     # Half a patient at the overall mean keeps a centre of zeros finite.
     means = (sums + mean / 2) / (sizes + 0.5)
-    binary = getattr(design.options, f"{quantity}_distribution") == "bernoulli"
+    binary = design.options.distribution(quantity) == "bernoulli"
     slope = 1 / (means * (1 - binary * means))
     errors = (values - (sums / np.maximum(sizes, 1))[centre]) * slope[centre]
     held = sizes > 0
@@ -153,8 +163,9 @@ def _defaults(design: Design, scales: dict[Quantity, Scale]) -> dict[str, Any]:
     options, defaults = design.options, dict[str, Any]()
     for quantity in QUANTITIES:
         scale, mean = scales[quantity], float(np.nanmean(design.trial.outcome(quantity)))
-        distribution = getattr(options, f"{quantity}_distribution")
-        tau: Any = HalfNormalSpread(dist="half_normal", sd=1 if design.random_intercepts else 0.5)
+        distribution = options.distribution(quantity)
+        of_levels = design.random_intercepts or design.is_fixed(quantity)
+        tau: Any = HalfNormalSpread(dist="half_normal", sd=1 if of_levels else 0.5)
         if distribution == "normal":
             level, width, spread = mean, 10 * scale.unit, (log(scale.unit), 3.0)
             tau = UniformSpread(dist="uniform", upper=2 * scale.unit)
@@ -163,7 +174,9 @@ def _defaults(design: Design, scales: dict[Quantity, Scale]) -> dict[str, Any]:
         else:
             level, width, spread = log(mean), 2.0, None if distribution == "poisson" else (0.0, 1.0)
         defaults[f"intercept_{quantity}"] = _normal(width, level)
-        defaults[f"d_{quantity}"] = defaults[f"beta_{quantity}"] = _normal(width)
+        defaults[f"beta_{quantity}"] = _normal(width)
+        if not design.is_fixed(quantity):
+            defaults[f"d_{quantity}"] = _normal(width)
         if design.shares_level(quantity):
             defaults[f"centre_{quantity}"] = _normal(_between_centres(design, quantity))
         if spread is not None:

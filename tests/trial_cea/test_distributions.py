@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from tests.trial_cea.trials import QUICK, codes, columns, find, fit, increment, near, raw_difference
+from tests.support import faults_of
+from tests.trial_cea.trials import (
+    QUICK,
+    codes,
+    columns,
+    find,
+    fit,
+    increment,
+    near,
+    raw_difference,
+    spec,
+)
 
 
 @pytest.mark.parametrize("zeros", [False, True])
@@ -93,3 +104,62 @@ def test_an_arm_without_events_converges():
     table["effect"] = table["arm"] * (np.random.default_rng(1).random(240) < 0.2)
     outcome = fit(table, effect_distribution="bernoulli", sampling=QUICK)
     assert near(increment(outcome, "effect"), raw_difference(table, "effect"), 1)
+
+
+def skewed_centres(seed, centres, each):
+    rng, table = np.random.default_rng(seed), columns(centres=centres, each=each)
+    level = rng.normal(7, 0.3, (centres, 2))[table["centre"], table["arm"]]
+    return table | {"cost": rng.gamma(1.5, np.exp(level) / 1.5)}
+
+
+def test_the_choice_of_control_only_changes_the_sign():
+    table = skewed_centres(0, 8, 20)
+    one, other = (fit(table, cost_distribution="gamma", control=each) for each in "01")
+    for a, b in zip(find(one, "increments"), find(other, "increments"), strict=True):
+        assert near(a, -b["mean"], 0.15) and a["sd"] == pytest.approx(b["sd"], rel=0.15)
+
+
+def test_a_centre_covariate_that_raises_both_arms_costs_leaves_their_ratio():
+    rng, table = np.random.default_rng(1), columns(centres=40, each=8)
+    table["z"] = np.linspace(-2, 2, 40)[table["centre"]]
+    table["cost"] = np.exp(7 + 0.4 * table["z"]) * rng.gamma(2, 0.5, 160).repeat(2)
+    options = {"cost_distribution": "gamma", "centre_covariates": {"cost": ["z"]}}
+    outcome = fit(table, **options, sampling=QUICK)
+    assert near(find(outcome, "parameters", name="beta_cost[z * 1]")[0], 0, 0.3)
+    assert outcome.draws["mean_cost[1]"].mean() == pytest.approx(table["cost"].mean(), rel=0.06)
+
+
+@pytest.mark.parametrize("distribution", ["gamma", "lognormal"])
+def test_centres_too_small_for_skewed_costs_are_not_fitted_alone(distribution):
+    options = {"cost_distribution": distribution, "pooling": "separate"}
+    (fault,) = faults_of(spec(skewed_centres(1, 60, 4), **options))
+    assert fault.loc == ("pooling",) and "too high" in fault.message
+    table = skewed_centres(1, 3, [4, 200, 200])
+    outcome = fit(table, **options, sampling=QUICK)
+    assert increment(outcome, "cost", "centre", centre="0")["mean"] is None
+    assert near(increment(outcome, "cost"), raw_difference(table, "cost", table["centre"] > 0), 1)
+
+
+@pytest.mark.parametrize("distribution", ["normal", "gamma"])
+@pytest.mark.parametrize("pooling", ["pooled", "separate", "hierarchical"])
+def test_a_control_that_costs_nothing_leaves_the_other_arms_mean(pooling, distribution):
+    table = skewed_centres(2, 8, 100)
+    table["cost"] *= table["arm"]
+    table["cost"][:20:2] = np.nan
+    outcome = fit(table, pooling=pooling, cost_distribution=distribution, sampling=QUICK)
+    row, costs = increment(outcome, "cost"), table["cost"][1::2].reshape(8, -1)
+    errors = {
+        "pooled": costs.std() / 20,
+        "separate": np.sqrt(costs.var(axis=1).mean()) / 20,
+        "hierarchical": 1.2 * costs.mean(axis=1).std(ddof=1) / 8**0.5,
+    }
+    assert near(row, costs.mean(), 0.5) and row["sd"] == pytest.approx(errors[pooling], rel=0.25)
+    assert "fixed_control_cost" in codes(outcome) and "zero_costs" not in codes(outcome)
+    assert find(outcome, "fit")[0]["data_points"] == 1200
+
+
+def test_a_fixed_control_cost_is_taken_off_and_may_be_shifted():
+    table = columns()
+    table["cost"][::2] = np.tile([50, 50, 50, np.nan], 30)
+    outcome = fit(table, pooling="pooled", missing_shift={"cost": {"0": 40}}, sampling=QUICK)
+    assert outcome.draws["mean_cost[1]"] - outcome.draws["delta_cost[1]"] == pytest.approx(60)
