@@ -14,6 +14,9 @@ import numpy as np
 from models.appraisal.frontier import ROUNDING
 from schemas.results import Bools, Floats, Ints
 
+FEW_THRESHOLDS = 4
+"""So few are quickest compared one by one."""
+
 
 @dataclass(frozen=True)
 class Runs:
@@ -79,6 +82,9 @@ def best_runs(cost: Floats, effect: Floats, thresholds: Floats) -> Runs:
 
 def _count_below(thresholds: Floats, values: Floats, side: Literal["left", "right"]) -> Ints:
     """`searchsorted`, which is slow, for only those values that even spacing would misplace."""
+    if len(thresholds) <= FEW_THRESHOLDS:
+        passed = values > thresholds[:, None] if side == "left" else values >= thresholds[:, None]
+        return np.asarray(passed.sum(axis=0))
     step = (thresholds[-1] - thresholds[0]) / max(len(thresholds) - 1, 1) or 1.0
     near = np.clip(values, thresholds[0] - step, thresholds[-1] + step)
     offset = (near - thresholds[0]) / step
