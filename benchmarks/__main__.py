@@ -70,9 +70,10 @@ def print_jobs(options: argparse.Namespace) -> list[bool]:
 
     kinds, variants = chosen("kinds", cases.KINDS), chosen("variants", cases.VARIANTS)
     downloaded = cases.USUAL if "downloads" in options.names else []
-    if not (kinds or variants or downloaded):
+    if not (used := {case.kind for case in (*kinds, *variants, *downloaded)}):
         return []
-    with warm_server() as server:
+    # Model selection runs its fits as jobs of that kind.
+    with warm_server(*used | {"meta_analysis"}) as server:
         rows = partial(
             job_rows, server=server, seed=options.seed, cap=options.cap, only_ess=options.ess
         )

@@ -27,6 +27,10 @@ class Case:
     cap: float = 5
     """CPU seconds for one run of a peer."""
 
+    @property
+    def kind(self) -> str:
+        return self.name.partition(",")[0]
+
 
 def _network(name: str, model: str, studies: int, treatments: int, cap: float = 5) -> Case:
     spec = partial(specs.network, model, studies, treatments)
@@ -39,7 +43,8 @@ def _multi_outcome(name: str, spec: Callable[[int], Json], targets: Targets) -> 
 
 
 def _selection(times: int, targets: Targets) -> Case:
-    spec = partial(specs.model_selection, times)
+    covariates = [{"column": name} for name in ("duration", "daily_dose", "jadad", "year")]
+    spec = partial(specs.model_selection, times, candidates={"covariates": covariates})
     return Case(f"model_selection, {17 * times} studies", spec, targets, problems.model_selection)
 
 
@@ -96,6 +101,7 @@ _TRIAL_OPTIONS: dict[str, Json] = {
     "binary effects": {"effect_distribution": "bernoulli"},
 }
 _WITHOUT_PEERS = {
+    "model_selection, 12 candidates, with baseline risk": partial(specs.model_selection, 1),
     **{
         f"trial_cea, by age, {name}": partial(specs.trial, 1, covariates=["age"], **options)
         for name, options in _TRIAL_OPTIONS.items()

@@ -14,7 +14,7 @@ from benchmarks.usage import HTAFIT, Usage, command_usage, rounded
 REPEATS, REPEAT_SECONDS = 7, 2
 NOTE = f"""\
 HTTP is from POST to result on a warm server, for gateway and worker together: the median of up to
-{REPEATS} seeds, as fit in {REPEAT_SECONDS} s. `run` is the whole command, and includes creating its store.
+{REPEATS} seeds, as fit in {REPEAT_SECONDS} s. `run` is the whole command, on a new store.
 A peer is run once, to ESS {ESS:,} or a cap, and the ratio is of its CPU time to that of HTTP.
 ~ marks a peer whose sampling, but not its warm-up, is scaled by the ESS that it reached; under
 model_selection it also marks that one fit of each sort, with no covariate, stands for all.

@@ -53,7 +53,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     times, gaps, samplers = [], [], Counter[str]()
-    with warm_server() as server:
+    with warm_server("meta_analysis") as server:
         server.time({"kind": "meta_analysis", "data": assorted_network(1)[1]})
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.networks):
             label, arms = assorted_network(seed)

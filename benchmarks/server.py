@@ -111,12 +111,12 @@ class Server:
 
 
 @contextmanager
-def new_server(*options: str) -> Iterator[Server]:
+def new_server(*options: str, **variables: str) -> Iterator[Server]:
     """On an empty SQLite store, once its one worker is ready."""
     command = [HTAFIT, "serve", "--port", "0", "--workers", "1", *options]
     with tempfile.TemporaryDirectory() as folder, (Path(folder) / "log").open("w") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(command, env=environment(folder), stderr=log)
+        process = subprocess.Popen(command, env=environment(folder, **variables), stderr=log)
 
         def pause() -> None:
             time.sleep(0.1)
@@ -137,6 +137,6 @@ def new_server(*options: str) -> Iterator[Server]:
             process.wait()
 
 
-def warm_server() -> AbstractContextManager[Server]:
-    """Its worker has loaded every model."""
-    return new_server("--warm")
+def warm_server(*kinds: str) -> AbstractContextManager[Server]:
+    """Its worker has loaded the models of these kinds or, with none named, of all."""
+    return new_server("--warm", HTAFIT_WARM_KINDS=",".join(kinds))

@@ -66,14 +66,15 @@ def _make_contrasts(rows: list[Json]) -> None:
         other |= {"mean": None, "diff": diff, "se": se}
 
 
-def model_selection(times: int, seed: int) -> Json:
+def model_selection(times: int, seed: int, **fields: Any) -> Json:
+    """Without `candidates`, it has nine covariates and three groupings."""
     rng = np.random.default_rng(seed)
     arms = [
         arm | {"study": f"{arm['study']}.{copy}"}
         for copy in range(times)
         for arm in sepsis_trials.simulate_trials(rng, slope=0.4, tau=0.1)
     ]
-    return sepsis_trials.selection_spec(arms)
+    return sepsis_trials.selection_spec(arms, **fields)
 
 
 def trial(times: int, seed: int, *, missing: str | None = None, **options: Any) -> Json:
