@@ -47,6 +47,8 @@ def create_app(gateway: Gateway) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
+        # Else each request looks for OpenTelemetry providers, and there are none.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.gateway = gateway
     for routes in (job_routes, result_routes, report_routes, health_routes):
