@@ -19,7 +19,7 @@ def inflation(
     sizes, cell = trial.count(informs), trial.cell[informs]
     values = values[informs] if distribution == "negative_binomial" else np.log(values[informs])
     means = (np.bincount(cell, values, sizes.size) / np.maximum(sizes.ravel(), 1))[cell]
-    spread = ((values - means) ** 2).sum() / max(len(cell) - np.count_nonzero(sizes), 1)
+    spread = ((values - means) ** 2).sum() / max(len(cell) - int((sizes > 0).sum()), 1)
     if distribution == "gamma":
         spread = np.sqrt(1 + 2 * spread) - 1  # Nearly inverts the trigamma function.
     elif distribution == "negative_binomial":

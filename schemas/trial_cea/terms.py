@@ -110,8 +110,8 @@ def _slopes(design: Design, quantity: Quantity) -> Iterator[Term]:
     z_of = {n: design.centres.covariates.index(n) for n in options.centre_covariates.of(quantity)}
     # Where centres' levels are shrunk, a difference's slope would take up what they leave.
     z_arms = each_arm if design.shares_level(quantity) else treated
-    for z in z_of.values():
-        yield from (slope(None, z, arm) for arm in ([None] if design.random_intercepts else z_arms))
+    for at in z_of.values():
+        yield from (slope(None, at, a) for a in ([None] if design.random_intercepts else z_arms))
     for name in options.covariates.of(quantity):
         partners = {
             each.centre_covariate for each in options.interactions if each.covariate == name
