@@ -67,7 +67,8 @@ def holdout(path: str) -> None:
         fit = tables(spec | options)
         print(options, fit["accuracy"])
     states = np.random.default_rng(1).permutation([row["state"] for row in fit["fitted"]])
-    for held in (["12121", "22331", "33232"], *np.array_split(states, len(states) // 6)):
+    sets = [np.array(["12121", "22331", "33232"]), *np.array_split(states, len(states) // 6)]
+    for held in sets:
         out = spec | {"holdout": list(map(str, held))}
         rows = tables(out)["accuracy"][2:] + tables(out | {"trend": "linear"})["accuracy"][2:3]
         found = [

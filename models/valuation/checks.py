@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.valuation.fit import Fit
-from schemas.results import Bools, Floats, Ints, Row
+from schemas.results import Bools, Floats, Ints, Notice, Row
 from schemas.valuation.codes import ranked
 from schemas.valuation.study import Study
+
+_ENOUGH_ANSWERS, _MOST_MISSED = 30, 0.25
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,26 @@ def observed_against_predicted(observed: Observed, fit: Fit, comparator: Fit | N
             mean, sd = observed.predicted(each)
             columns |= {f"{prefix}predicted": mean.tolist(), f"{prefix}sd": sd.tolist()}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def misfit_warnings(fitted: list[Row]) -> list[Notice]:
+    """The process can follow any means, so missing them shows that respondents are mismodelled."""
+    firm = [row for row in fitted if row["n"] >= _ENOUGH_ANSWERS]
+    missed = [
+        error
+        for row in firm
+        if abs(error := row["predicted"] - row["observed"])
+        > 1.96 * np.hypot(row["sd"], row["observed_se"])
+    ]
+    if len(missed) <= 1 + _MOST_MISSED * len(firm):
+        return []
+    message = (
+        f"{len(missed)} of {len(firm)} observed means lie outside their 95% predictive limits, and "
+        f"the fit is {np.mean(missed):+.3f} from them on average. Respondents' effects may be far "
+        "from lognormal, as when values are bounded and few valued the worst state, which biases "
+        'every utility. Compare the table fitted with that of "method": "additive".'
+    )
+    return [Notice(code="observed_means_missed", message=message)]
 
 
 def accuracy(scope: str, observed: Observed, fit: Fit) -> Row:

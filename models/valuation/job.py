@@ -8,7 +8,7 @@ from models.control import Control
 from models.inference.diagnostics import COLUMNS, summary_rows
 from models.inference.sampling import sampling_warnings
 from models.inference.target import CHAINS
-from models.valuation.checks import Observed, accuracy, observed_against_predicted
+from models.valuation.checks import Observed, accuracy, misfit_warnings, observed_against_predicted
 from models.valuation.deviance import valuation_tables
 from models.valuation.fit import Fit, fit
 from models.valuation.layout import Layout
@@ -50,6 +50,7 @@ def run(
             **valuation_tables(own, bool(spec.residuals), between),
         }
     warnings = [notice for each in fits for notice in sampling_warnings(each.posterior)]
+    warnings += misfit_warnings(tables["fitted"]) if own.layout.model.gp else []
     result = Result(
         kind=spec.kind,
         converged=converged,

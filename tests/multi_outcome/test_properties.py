@@ -12,16 +12,21 @@ from schemas.kinds import check_spec
 from tests.multi_outcome.specs import by, codes, matrix, rows, spondylitis
 from tests.support import run_spec
 
+SET_LENGTH = {"ess": 200, "min_draws": 2000}
+"""A change of sign swaps a quantity's tails, and with them when a run just reaches its ESS."""
+
 
 @pytest.fixture(scope="module")
 def plain():
-    return run_spec(spondylitis())
+    return run_spec(spondylitis(sampling=SET_LENGTH))
 
 
 def test_the_order_of_rows_and_columns_changes_nothing(plain):
     rng = random.Random(1)
     correlations = [dict(rng.sample(list(row.items()), 7)) for row in rng.sample(matrix(), 6)]
-    shuffled = run_spec(spondylitis(data=rng.sample(rows(), 32), correlations=correlations))
+    shuffled = run_spec(
+        spondylitis(data=rng.sample(rows(), 32), correlations=correlations, sampling=SET_LENGTH)
+    )
     assert shuffled.result.tables == plain.result.tables
 
 
@@ -37,7 +42,7 @@ def test_rescaling_an_instrument_rescales_its_results_alone(plain, name, factor)
     for row in correlations:
         for other in row.keys() - {"outcome"}:
             row[other] *= np.sign(factor) if (row["outcome"] == name) != (other == name) else 1
-    scaled = run_spec(spondylitis(data=data, correlations=correlations))
+    scaled = run_spec(spondylitis(data=data, correlations=correlations, sampling=SET_LENGTH))
 
     def unit(outcome):
         return factor if outcome == name else 1

@@ -61,12 +61,22 @@ def test_the_default_fits_the_uk_means_more_closely_than_the_tariff(uk):
     assert rmse["gp"] < rmse["additive"] / 2
 
 
-def test_the_default_predicts_unvalued_uk_states_more_closely_than_a_linear_trend():
+def uk_without(*held):
     text = shared("data/valuation/mvh_tto.csv").read_text()
-    held = ["11131", "13311", "23321", "32232", "32313", "32331"]
     spec = {"kind": "valuation", "system": "EQ-5D-3L", "data": {"csv": text}, "holdout": held}
-    rmse = by(run_spec(spec | {"residuals": False}).result.tables["accuracy"], "scope", "method")
-    assert rmse["holdout", "gp"]["rmse"] < 0.07  # A linear trend gives 0.16.
+    return run_spec(spec | {"residuals": False, "sampling": {"ess": 100, "rhat": 1.1}}).result
+
+
+def test_the_default_predicts_unvalued_uk_states_more_closely_than_a_linear_trend():
+    result = uk_without("11131", "13311", "23321", "32232", "32313", "32331")
+    rmse = by(result.tables["accuracy"], "scope", "method")["holdout", "gp"]["rmse"]
+    assert rmse < 0.07  # A linear trend gives 0.16.
+    assert "observed_means_missed" not in {notice.code for notice in result.warnings}
+
+
+def test_a_fit_that_misses_the_observed_means_says_so():
+    result = uk_without("11121", "12211", "12223", "22233", "33212", "33333")
+    assert "observed_means_missed" in {notice.code for notice in result.warnings}
 
 
 def test_bends_are_recovered_and_a_linear_trend_has_none():
