@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -63,8 +63,10 @@ def without_zero_decimals(label: str) -> str:
     return label.partition(".")[0] if label.endswith("0") and _WHOLE.fullmatch(label) else label
 
 
-def lookalikes(labels: Iterable[str]) -> Iterator[tuple[str, str]]:
+def lookalikes(labels: Collection[str]) -> Iterator[tuple[str, str]]:
     """Each distinct label that a reader would take for an earlier one, with that one."""
+    if (joined := "".join(labels)).isascii() and "." not in joined:
+        return  # Each is its own key. This spares a loop over a survey's respondents.
     first: dict[str, str] = {}
     for label in labels:
         key = label if label.isascii() else unicodedata.normalize("NFKC", label).translate(_DASHES)
