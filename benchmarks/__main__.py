@@ -1,10 +1,11 @@
 """Every speed figure, as Markdown tables. Linux only; the peers need the kit in `shared/peers`.
 
-    python -m benchmarks [NAME ...] [--seed N] [--cap SECONDS] [--ess 1000]
+    python -m benchmarks [NAME ...] [--seed N] [--cap SECONDS] [--ess 1000 10000]
 
 A name is that of a part, or the beginning of a job's, such as `trial_cea` or "meta_analysis, pro".
 The parts are kinds, variants, downloads, start, selection, markov, voi and cold. With no name all
-run but cold, which compiles every model afresh.
+run but cold, which compiles every model afresh. Kinds run at ESS 1,000 and 10,000, and variants
+at 1,000, unless --ess says otherwise.
 """
 
 import argparse
@@ -74,13 +75,13 @@ def print_jobs(options: argparse.Namespace) -> list[bool]:
         return []
     # Model selection runs its fits as jobs of that kind.
     with warm_server(*used | {"meta_analysis"}) as server:
-        rows = partial(
-            job_rows, server=server, seed=options.seed, cap=options.cap, only_ess=options.ess
-        )
+        rows = partial(job_rows, server=server, seed=options.seed, cap=options.cap)
+        kind_rows = partial(rows, run=True, only_ess=options.ess or (1000, 10_000))
+        variant_rows = partial(rows, run=False, only_ess=options.ess or (1000,))
         files = partial(waits.download_rows, server=server, seed=options.seed + 100)
         return [
-            print_table("Every kind", [partial(rows, case, run=True) for case in kinds], NOTE),
-            print_table("Variants", [partial(rows, case, run=False) for case in variants]),
+            print_table("Every kind", [partial(kind_rows, case) for case in kinds], NOTE),
+            print_table("Variants", [partial(variant_rows, case) for case in variants]),
             print_table(
                 "Figures, reports and downloads",
                 [partial(files, case) for case in downloaded],
@@ -95,7 +96,6 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**9), help="default: new")
     parser.add_argument("--cap", type=float, help="CPU seconds for each run of a peer")
     parser.add_argument("--ess", type=int, nargs="+", choices=(1000, 10_000))
-    parser.set_defaults(ess=(1000, 10_000))
     options = parser.parse_args()
     options.names = names = tuple(options.names)
     jobs = [case.name for case in (*cases.KINDS, *cases.VARIANTS)]

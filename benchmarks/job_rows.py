@@ -6,18 +6,21 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from benchmarks.cases import Case
-from benchmarks.peers import ENGINES, ESS, PeerRun, Problem, run_peer
+from benchmarks.peers import ENGINES, ESS, LEAST_ESS, PeerRun, Problem, run_peer
 from benchmarks.server import Server, Timing
 from benchmarks.specs import Json
 from benchmarks.usage import HTAFIT, Usage, command_usage, rounded
 
-REPEATS, REPEAT_SECONDS = 7, 2
+REPEATS, REPEAT_SECONDS = 7, 3
+MOST_RUN_SECONDS = 20
+"""A longer fit is not repeated by `htafit run`, which would only add its start-up."""
 NOTE = f"""\
 HTTP is from POST to result on a warm server, for gateway and worker together: the median of up to
 {REPEATS} seeds, as fit in {REPEAT_SECONDS} s. `run` is the whole command, on a new store.
 A peer is run once, to ESS {ESS:,} or a cap, and the ratio is of its CPU time to that of HTTP.
-~ marks a peer whose sampling, but not its warm-up, is scaled by the ESS that it reached; under
-model_selection it also marks that one fit of each sort, with no covariate, stands for all.
+~ marks a peer whose sampling, but not its warm-up, is scaled by the ESS that it reached,
+taken as at least {LEAST_ESS}. For model_selection, one fixed and one random-effects fit, with no
+covariate, stand for all the models tried.
 The gap is the largest between our means and a peer's, in posterior SDs."""
 
 type Runs = dict[str, list[tuple[Problem, PeerRun]]]
@@ -42,7 +45,9 @@ def job_rows(
         ours = _median_timing(server, spec, seed)
         row = {"Job": case.name, "ESS": f"{ess:,}" if ess else "", **ours.cells("HTTP")}
         if run:
-            row |= _run_usage(spec | {"seed": seed}).cells("`run`")
+            row |= dict.fromkeys(ours.cells("`run`"), "")
+            if ours.cpu < MOST_RUN_SECONDS:
+                row |= _run_usage(spec | {"seed": seed}).cells("`run`")
         if runs is None:
             runs = _run_peers(case.peer(plain, ours.result), cap or case.cap, seed)
         yield row | _peer_cells(runs, ess or ESS, ours.cpu, target)

@@ -10,6 +10,7 @@ from benchmarks import specs
 from benchmarks.cases import Case
 from benchmarks.server import Server, Timing, new_server, warm_server
 from benchmarks.usage import HTAFIT, Usage, command_usage, rounded
+from schemas.kinds import KINDS
 
 type Rows = Iterator[dict[str, str]]
 
@@ -73,10 +74,13 @@ def download_rows(case: Case, server: Server, seed: int) -> Rows:
     usages = {f"figure.{each}": _first_figure(server, job, each) for each in ("json", "svg", "png")}
     largest = max(tables, key=lambda name: len(tables[name]))
     usages["largest table"] = _get(server, job, f"tables/{largest}.csv")
-    for path in ("report.html", "report.xlsx", "draws.csv", "draws.parquet", "draws.nc"):
+    draws = ("draws.csv", "draws.parquet", "draws.nc")
+    for path in ("report.html", "report.xlsx", *(() if KINDS[case.kind].lists_jobs else draws)):
         usages[path] = _get(server, job, path)
+    cells = {name: f"{usage.cpu:.2g} ({usage.wall:.2g})" for name, usage in usages.items()}
     yield {
         "Job": case.name,
-        **{name: f"{usage.cpu:.2g} ({usage.wall:.2g})" for name, usage in usages.items()},
+        **cells,
+        **{path: "" for path in draws if path not in cells},
         "MiB": f"{max(usage.mebibytes for usage in usages.values()):,.0f}",
     }

@@ -12,7 +12,7 @@ from typing import Any
 SHARED = Path(__file__).parents[3] / "shared"
 ENGINES = ("jags", "stan")
 ESS = 1000
-LEAST_ESS = 50
+LEAST_ESS = 20
 """A smaller estimate is mostly noise, so a capped run is credited with this much."""
 
 
