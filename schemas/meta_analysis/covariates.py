@@ -261,7 +261,9 @@ def _regressors(
             regressor(None, values, None if covariate.centre is None else float(covariate.centre))
         ]
     if len(categories) == 1:
-        raise _Unidentified(f"is {shown(categories[0])} throughout, so the network cannot identify it.")
+        raise _Unidentified(
+            f"is {shown(categories[0])} throughout, so the network cannot identify it."
+        )
     centre = None if covariate.centre is None else 0.0
     return [
         regressor(name, 1.0 * (values == at), centre) for at, name in enumerate(categories) if at
