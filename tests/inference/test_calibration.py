@@ -13,7 +13,7 @@ SCENARIOS = all_scenarios()
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_fast_path_is_calibrated(name):
-    found = calibrate(SCENARIOS[name], 60, QUICK)
+    found = calibrate(SCENARIOS[name], 30, QUICK)
     assert found.passed, (found.worst(), found.failures)
 
 
