@@ -77,7 +77,10 @@ def print_jobs(options: argparse.Namespace) -> list[bool]:
     with warm_server(*used | {"meta_analysis"}) as server:
         rows = partial(job_rows, server=server, seed=options.seed, cap=options.cap)
         kind_rows = partial(rows, run=True, only_ess=options.ess or (1000, 10_000))
-        variant_rows = partial(rows, run=False, only_ess=options.ess or (1000,))
+        # Under one seed, two selections would share the fits that they have in common.
+        variant_rows = partial(
+            rows, seed=options.seed + 50, run=False, only_ess=options.ess or (1000,)
+        )
         files = partial(waits.download_rows, server=server, seed=options.seed + 100)
         return [
             print_table("Every kind", [partial(kind_rows, case) for case in kinds], NOTE),
