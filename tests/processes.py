@@ -59,18 +59,20 @@ class Role:
         return [head, *head.children(recursive=True)]
 
     def workers(self):
+        return self._children("--multiprocessing-fork")
+
+    def renderers(self):
+        return self._children("anyio.to_process")
+
+    def _children(self, argument):
         children = psutil.Process(self.process.pid).children()
-        return [each for each in children if alive(each) and not _is_tracker(each)]
+        return [each for each in children if alive(each) and argument in each.cmdline()]
 
 
 def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
-
-
-def _is_tracker(process):
-    return "resource_tracker" in " ".join(process.cmdline())
 
 
 def _unusual(log):

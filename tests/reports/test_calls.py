@@ -66,14 +66,10 @@ def test_a_jobs_name_stays_out_of_headers(own):
     assert "ceac" in openpyxl.load_workbook(io.BytesIO(answer.content)).sheetnames
 
 
-def drawing_processes(api):
-    return [each for each in api.role.workers() if "anyio.to_process" in each.cmdline()]
-
-
 def test_requests_are_answered_while_a_drawing_is_stuck(own):
     path = f"/v1/jobs/{own.job_id}/report.html"
     own.get(path).raise_for_status()
-    frozen = drawing_processes(own)
+    frozen = own.role.renderers()
     assert frozen
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -150,7 +146,7 @@ def test_the_python_client_uploads_the_files_that_a_spec_names(own, key, tmp_pat
 
 
 def test_no_drawing_process_outlives_a_killed_gateway(own):
-    left = drawing_processes(own)
+    left = own.role.renderers()
     assert left
     own.role.process.kill()
     until(lambda: not any(map(alive, left)))
