@@ -118,7 +118,7 @@ def _load_or_build(family: Family) -> Any:
     def density(z: Any, logp: Any, gradient: Any, kept: Any, layout: Any) -> None:
         _graph(module, z, logp, gradient, kept, layout)
 
-    shared = (__name__, "models.inference.graph", "models.inference.pointers")
+    shared = (__name__, *(f"{__package__}.{name}" for name in ("counting", "graph", "pointers")))
     key = digest(map(_source_of, (module, *family.sources, *shared)))[:16]
     # numba names its cache file after the function, and does not see changes in other files.
     density.__qualname__ = f"density_{key}"

@@ -16,6 +16,7 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.graph import graph_replace, rewrite_graph
 
+from models.inference.counting import count_plainly
 from models.inference.pointers import as_pointer
 from models.inference.quantile_map import FIRST_KNOT, KNOTS, SPACING
 
@@ -77,6 +78,7 @@ def entry_point(module: str) -> Callable[..., None]:
     arrays = ", ".join(view(row, **field.metadata) for row, field in enumerate(declared, 1))
     source = f"""
 def call(module, z, logp, gradient, kept, layout):
+    count_plainly()
     outputs = function(carray(z, (layout[0],)), {arrays})
     if outputs[2].size == layout[1]:
         logp[0] = outputs[0].item()
@@ -89,6 +91,7 @@ def call(module, z, logp, gradient, kept, layout):
         "function": function.vm.jit_fn,  # Undocumented, hence the bound on PyTensor's version.
         "carray": numba.carray,
         "as_pointer": as_pointer,
+        "count_plainly": count_plainly,
         "np": np,
     }
     exec(source, scope)
