@@ -24,12 +24,14 @@ def spread_block(table: Tensor, at: Tensor, distance: Tensor, shape: Tensor) -> 
     return Block(spread, (log_slope + log_jacobian).sum())
 
 
-def noise_block(data: Core, tau: Tensor, coefficients: Tensor, z: Tensor) -> Block:
-    """The random effects over their SD: from their prior if tau is small, else from the data."""
+def noise_block(data: Core, tau: Tensor, pull: Tensor, z: Tensor) -> Block:
+    """The random effects over their SD: from their prior if tau is small, else from the data.
+
+    `pull` is what the coefficients leave of the contrasts' own.
+    """
     spread = contrast_sd(data, tau)
     sd = 1 / pt.sqrt(1 + data.precision * spread**2)
-    residual = data.pull - data.precision * pt.dot(data.predictors, coefficients)
-    return Block(sd * (z + sd * spread * residual), pt.log(sd).sum())
+    return Block(sd * (z + sd * spread * pull), pt.log(sd).sum())
 
 
 def with_skewed_baselines(data: Core, mu: Tensor, offsets: Tensor, z: Tensor) -> Block:

@@ -105,6 +105,8 @@ class ExtendedData(Core):
     leading: Floats = reals()
     contrast_per_baseline: Floats = reals(2)
     pull_per_baseline: Floats = reals()
+    axis_predictors: Floats = reals(2)
+    axis_per_baseline: Floats = reals(2)
     axis_precision: Floats = reals(2)
     axis_pull: Floats = reals()
     axis_pooled_mean: Floats = reals()

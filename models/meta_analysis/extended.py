@@ -4,8 +4,6 @@ The order is that of `plain.py`. With several SDs no table could hold the coeffi
 approximation, so it is factorised at every step.
 """
 
-from dataclasses import replace
-
 import pytensor.tensor as pt
 
 from models.inference.graph import Tensor, Transported, locate
@@ -24,10 +22,16 @@ def build(z: Tensor, data: Data) -> Transported:
     )
 
     tau, scales = spreads.value[0], model.scales(spreads.value)
-    given = _given_leading_baselines(data, z[noise_end:])
-    standard = _coefficients(given, tau, scales, z[spreads_end:coefficients_end])
+    shift = _leading_departures(data, z[noise_end:])
+    pull = data.pull - shift * data.pull_per_baseline
+    x = data.axis_predictors + shift[:, None] * data.axis_per_baseline
+    along = _along_axes(data, x, pull, tau, scales, z[spreads_end:coefficients_end])
+    standard = Block(pt.dot(data.axes, along.value), along.log_jacobian)
     coefficients = standard.value * scales[data.scaled_by]
-    noise = blocks.noise_block(given, tau, coefficients, z[coefficients_end:noise_end])
+    fitted = pt.dot(data.predictors, coefficients)
+    fitted += shift * pt.dot(data.contrast_per_baseline, coefficients)
+    left = pull - data.precision * fitted
+    noise = blocks.noise_block(data, tau, left, z[coefficients_end:noise_end])
     offsets = model.offsets(data, model.contrasts(data, tau, coefficients, noise.value))
     normal = _baselines(data, spreads.value, coefficients, offsets, z[noise_end:])
     mu = blocks.with_skewed_baselines(data, normal.value, offsets, z[noise_end:])
@@ -40,25 +44,22 @@ def build(z: Tensor, data: Data) -> Transported:
     )
 
 
-def _given_leading_baselines(data: Data, z: Tensor) -> Data:
+def _leading_departures(data: Data, z: Tensor) -> Tensor:
     """A baseline far out along its wall all but fixes the slope, which must therefore follow it."""
     departure = data.leading * (data.baseline + data.baseline_sd * z - data.expansion)
-    shift = departure[data.contrast_study]
-    return replace(
-        data,
-        predictors=data.predictors + shift[:, None] * data.contrast_per_baseline,
-        pull=data.pull - shift * data.pull_per_baseline,
-    )
+    return departure[data.contrast_study]
 
 
-def _coefficients(data: Data, tau: Tensor, scales: Tensor, z: Tensor) -> Block:
-    """Walled axes come first, so that a slice along one moves no axis that the data hold."""
+def _along_axes(
+    data: Data, x: Tensor, pull: Tensor, tau: Tensor, scales: Tensor, z: Tensor
+) -> Block:
+    """The coefficients. Walled axes come first, so that a slice along one moves no other kind."""
     kept = 1 / (1 + data.precision * model.contrast_sd(data, tau) ** 2)
     pooled = 1 / (1 + data.pooled_information * scales[data.pooled_by] ** 2)
-    x, row = pt.dot(data.predictors, data.axes), data.axis_pooled_mean
+    row = data.axis_pooled_mean
     products = pt.dot(x.T * (kept * data.precision), x)
     products += (pooled * data.pooled_information).sum() * pt.outer(row, row)
-    pull = pt.dot(kept * data.pull, x) + (pooled * data.pooled_pull).sum() * row
+    pull = pt.dot(kept * pull, x) + (pooled * data.pooled_pull).sum() * row
 
     sd = scales[data.axis_scaled_by]
     root = pt.linalg.cholesky(data.axis_precision + products * pt.outer(sd, sd))
@@ -66,7 +67,7 @@ def _coefficients(data: Data, tau: Tensor, scales: Tensor, z: Tensor) -> Block:
         root, data.axis_free * (data.axis_pull + sd * pull), lower=True
     )
     along = pt.linalg.solve_triangular(root.T, whitened + z, lower=False)
-    return Block(pt.dot(data.axes, along), -pt.log(pt.diagonal(root)).sum())
+    return Block(along, -pt.log(pt.diagonal(root)).sum())
 
 
 def _baselines(

@@ -22,7 +22,8 @@ def build(z: Tensor, data: Data) -> Transported:
     log_sd = data.axis_log_sd[piece] + distance * data.axis_log_sd_slope[piece]
     coefficients = pt.dot(data.axes, mean + pt.exp(log_sd) * z[1:coefficients_end])
 
-    noise = blocks.noise_block(data, tau.value, coefficients, z[coefficients_end:noise_end])
+    pull = data.pull - data.precision * pt.dot(data.predictors, coefficients)
+    noise = blocks.noise_block(data, tau.value, pull, z[coefficients_end:noise_end])
     values = contrasts(data, tau.value, coefficients, noise.value)
     normal = (data.baseline + data.baseline_sd * z[noise_end:])[data.contrast_study].inc(
         -data.lean * values

@@ -136,6 +136,8 @@ def _extended(
         "pull_per_baseline": np.bincount(
             contrasts.contrast, contrasts.weight * information[contrasts.arm]
         ),
+        "axis_predictors": contrasts.predictors @ axes,
+        "axis_per_baseline": contrasts.per_baseline @ axes,
         "axis_precision": axes.T @ axes,
         "axis_pull": design.prior_mean @ axes,
         "axis_pooled_mean": baselines.pooled_mean @ axes,
