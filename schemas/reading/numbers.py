@@ -106,8 +106,12 @@ def _from_text(text: Text, mark: DecimalMark) -> Numbers:
     if values is None:
         currency = [sign for sign in text[0].as_py() if unicodedata.category(sign) == "Sc"]
         trimmed = pc.utf8_trim(text, "".join([" \t\u00a0", *currency[:1]]))
-        values = _plain(trimmed, mark.stated)
+        values = _plain(pc.if_else(_is_missing(text), word("nan"), trimmed), mark.stated)
     return _formatted(text, mark) if values is None else _finite(values)
+
+
+def _is_missing(text: Text) -> Any:
+    return pc.is_in(pc.utf8_lower(text), texts(MISSING))
 
 
 def _plain(text: Text, stated: str | None) -> Floats | None:
@@ -127,7 +131,7 @@ def _plain(text: Text, stated: str | None) -> Floats | None:
 def _formatted(text: Text, mark: DecimalMark) -> Numbers:
     """Reads each cell under both conventions; cells that fit only one show which is meant."""
     bare = _bare(text)
-    missing = flags(pc.is_in(pc.utf8_lower(bare), texts(MISSING)))
+    missing = flags(_is_missing(bare))
     readings = _readings(bare)
     proofs = _proofs(readings)
     two_ways = (readings["."] < readings[","]) | (readings["."] > readings[","])
