@@ -8,7 +8,7 @@ from models.control import NeedsJobs
 from schemas.base import MAX_STORED_VALUES
 from schemas.faults import InvalidSpec
 from schemas.meta_analysis.terms import MAX_COEFFICIENTS
-from schemas.model_selection.check import PLAIN, Fitted, Selection
+from schemas.model_selection.check import Fitted, Selection
 from schemas.model_selection.family import Model
 from schemas.results import Outcome, Result
 
@@ -17,6 +17,7 @@ MARGIN = 3.0
 CLOSE = 2.0
 """A difference within so many Monte Carlo errors of the margin might fall on either side of it."""
 PRECISE_DRAWS, PRECISE_ERROR = 16_000, 0.1
+_AGAIN = ", more draws"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Fit:
 
 
 class Fits:
-    """A selection is run from its start each time, and stops at the first fits that it lacks."""
+    """A selection is run from its start each time, and stops at the first fits that it lacks.
+
+    So a fit with more draws stands in for the first one in every step, earlier ones too.
+    """
 
     def __init__(self, selection: Selection, needed: Mapping[str, Outcome]) -> None:
         self.done: dict[Model, Fit] = {}
@@ -59,41 +63,34 @@ class Fits:
         return self.done[model]
 
     def add(self, steps: Mapping[Model, int]) -> list[Model]:
-        """Those of the models that can be fitted. Raises `NeedsJobs` until they have been.
-
-        Every covariate is judged against the plain model, so that has more draws from the start.
-        """
-        self._fetch({model: (step, model == PLAIN) for model, step in steps.items()})
-        return [model for model in steps if model in self.done]
-
-    def sharpen(self, pairs: Iterable[tuple[Model, Model]]) -> bool:
-        """Fit again, with more draws, the rough ones of each pair that is near the margin."""
-        near = [m for pair in pairs if self[pair[0]].near_margin_of(self[pair[1]]) for m in pair]
-        rough = {
-            model: (self[model].step, True)
-            for model in near
-            if not self[model].precise and self[model].error > PRECISE_ERROR
-        }
-        self._fetch(rough)
-        return bool(rough)
-
-    def _fetch(self, wanted: Mapping[Model, tuple[int, bool]]) -> None:
+        """Those of the models that can be fitted. Raises `NeedsJobs` until they have been."""
         missing: dict[str, Fitted] = {}
-        for model, (step, precise) in wanted.items():
-            name = model.label + ", more draws" * (precise and model in self.done)
-            if outcome := self._needed.get(name):
-                enough = precise or outcome.result.provenance.draws >= self._precise_draws
-                self.done[model] = Fit(step, outcome.job, outcome.result, enough)
+        for model, step in steps.items():
+            again = self._needed.get(model.label + _AGAIN)
+            if outcome := again or self._needed.get(model.label):
+                precise = bool(again) or outcome.result.provenance.draws >= self._precise_draws
+                self.done[model] = Fit(step, outcome.job, outcome.result, precise)
             elif model not in self.refused:
                 try:
-                    missing[name] = self._checked(model, precise)
+                    missing[model.label] = self._checked(model)
                 except InvalidSpec as refusal:
                     self.refused[model] = str(refusal)
         if missing:
             raise NeedsJobs(missing)
+        return [model for model in steps if model in self.done]
 
-    def _checked(self, model: Model, precise: bool) -> Fitted:
+    def sharpen(self, pairs: Iterable[tuple[Model, Model]]) -> None:
+        """Raises `NeedsJobs` to refit the rough ones of each pair that is near the margin."""
+        near = [m for pair in pairs if self[pair[0]].near_margin_of(self[pair[1]]) for m in pair]
+        rough = [m for m in near if not self[m].precise and self[m].error > PRECISE_ERROR]
+        if rough:
+            check = self._selection.family.check
+            raise NeedsJobs(
+                {m.label + _AGAIN: check(m, self._precise_draws) for m in dict.fromkeys(rough)}
+            )
+
+    def _checked(self, model: Model) -> Fitted:
         known = self._selection.singles.get(model)
-        if known is None or isinstance(known, str) or precise:
-            return self._selection.family.check(model, self._precise_draws * precise)
+        if known is None or isinstance(known, str):
+            return self._selection.family.check(model)
         return known

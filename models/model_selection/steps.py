@@ -28,10 +28,8 @@ class Search:
 
     def within_margin(self, models: list[Model], rival: Model | None = None) -> list[Model]:
         """Those at most the margin above the rival, which by default is the lowest of them."""
-        fits = self.fits
-        while fits.sharpen((model, rival or self.lowest(models)) for model in models):
-            pass
-        rival = rival or self.lowest(models)
+        fits, rival = self.fits, rival or self.lowest(models)
+        fits.sharpen((model, rival) for model in models)
         self.compared += [(model, rival) for model in models]
         return [model for model in models if fits[model].dic <= fits[rival].dic + MARGIN]
 
