@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from schemas.results import Ints
 
 
-def strong_components(nodes: int, edges: Sequence[Sequence[int]] | Ints) -> Ints:
-    """A label for each node, shared by nodes that reach each other along the directed edges."""
+def components(nodes: int, edges: Sequence[Sequence[int]] | Ints) -> Ints:
+    """A label for each node, shared by those that the edges connect."""
     ends = np.array(edges, np.int64).reshape(-1, 2).T
     graph = csr_array((np.ones(len(edges)), tuple(ends)), shape=(nodes, nodes))
-    return connected_components(graph, connection="strong")[1].astype(np.int64)
+    return connected_components(graph, directed=False)[1].astype(np.int64)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from schemas.graphs import strong_components
+from schemas.graphs import components
 from schemas.meta_analysis import names
 from schemas.meta_analysis.outcomes import Outcomes
 from schemas.results import Bools, Floats, Ints
@@ -69,7 +69,7 @@ class Network:
         pairs = np.column_stack(
             [self.treatment[arms], self.treatment[self.first_arms[self.study[arms]]]]
         )
-        return strong_components(len(self.treatments), np.vstack([pairs, pairs[:, ::-1]]))
+        return components(len(self.treatments), pairs)
 
     def earliest_arms(self, order: Sequence[str]) -> Ints:
         """Each study's arm of the treatment that comes first in `order`."""

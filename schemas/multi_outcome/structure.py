@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from schemas.faults import MAX_ALIKE, Faults, shown
-from schemas.graphs import strong_components
+from schemas.graphs import components
 from schemas.multi_outcome.comparisons import DATA
 from schemas.multi_outcome.reports import Report
 from schemas.multi_outcome.trials import Trials
@@ -70,9 +70,8 @@ def check_size(trials: Trials, faults: Faults, *, pooled: bool) -> None:
 
 def _parts(names: Sequence[str], edges: Iterable[Sequence[int]]) -> list[list[str]]:
     """The connected parts, the first name's first."""
-    both_ways = [pair for a, b in edges for pair in ((a, b), (b, a))]
     parts: dict[int, list[str]] = defaultdict(list)
-    for name, part in zip(names, strong_components(len(names), both_ways).tolist(), strict=True):
+    for name, part in zip(names, components(len(names), list(edges)).tolist(), strict=True):
         parts[part].append(name)
     return list(parts.values())
 

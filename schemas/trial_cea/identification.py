@@ -3,7 +3,7 @@
 import numpy as np
 
 from schemas.faults import Faults, shown
-from schemas.graphs import strong_components
+from schemas.graphs import components
 from schemas.results import Bools, Floats, Ints
 from schemas.trial_cea.design import MOST_INFLATED, Design
 from schemas.trial_cea.options import QUANTITIES, Quantity
@@ -133,8 +133,7 @@ def _check_centres(design: Design, quantity: Quantity, faults: Faults) -> None:
     else:
         needed, cell = len(wanted) + 2, np.zeros(len(held), np.int64)
         what = f"that compare arms' {quantity}s"
-        edges = [(a, b) for a, b in np.argwhere(held.T @ held).tolist() if a != b]
-        if len(set(strong_components(len(arms), edges).tolist())) > 1:
+        if len(set(components(len(arms), np.argwhere(held.T @ held)).tolist())) > 1:
             faults.add(
                 ("randomisation",),
                 f"Some arms never have a {quantity} in the same centre as the others. Choose "
