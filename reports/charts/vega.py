@@ -13,7 +13,7 @@ type Chart = dict[str, Any]
 
 # Okabe and Ito's colours, less yellow. Dashes and shapes repeat them for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
-BLUE, RED = COLOURS[:2]
+BLUE = COLOURS[0]
 INK, GREY, PALE = "#222222", "#707070", "#c8c8c8"
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [12, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
