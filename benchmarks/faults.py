@@ -38,7 +38,7 @@ NOTE_END = "BEGIN INSERT INTO ends VALUES (new.id);"
 def waves(jobs, count):
     """Each wave opens with a slower fit, for a fault to hit. Every fourth job has a child."""
     for places in np.array_split(range(jobs), count):
-        slow = [network(sampling={"ess": 50_000})]
+        slow = [network(sampling={"ess": 75_000})]
         yield slow + [network() if at % 4 else decision(network()) for at in places[1:]]
 
 
