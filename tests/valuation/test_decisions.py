@@ -86,14 +86,10 @@ def test_the_example_values_the_uncertainty_of_the_value_set():
 
 
 def test_a_stored_job_feeds_a_decision(api):
-    tariff = api.post("/v1/jobs", json=TARIFF | {"sampling": {"min_draws": 3000}}).json()["id"]
+    tariff = api.submit(TARIFF | {"sampling": {"min_draws": 3000}})
     asked = {"u": {"country": "B", "states": {"csv": "state\n32123\n32123\n"}}}
-    job = api.post("/v1/jobs", json=decision(asked, {"job": tariff})).json()["id"]
-    assert api.get(f"/v1/jobs/{job}?wait=60").json()["status"] == "succeeded"
-    strategies, utilities = (
-        api.get(f"/v1/jobs/{each}/result").json()["tables"][table]
-        for each, table in ((job, "strategies"), (tariff, "utilities"))
-    )
+    strategies = api.run(decision(asked, {"job": tariff}))["tables"]["strategies"]
+    utilities = api.result(tariff)["tables"]["utilities"]
     [row] = (row for row in utilities if (row["country"], row["state"]) == ("B", "32123"))
     [new] = (row for row in strategies if row["strategy"] == "New")
     assert new["effect"] == pytest.approx(row["mean"], abs=0.005)
