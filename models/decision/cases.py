@@ -7,6 +7,7 @@ import numpy as np
 from models.appraisal.sample import Sample
 from models.decision.covariates import beyond_data
 from models.decision.evaluate import Evaluation, Evaluator
+from models.decision.rule_error import NEGLIGIBLE
 from models.decision.totals import Totals, add
 from schemas.decision.plan import Case, context
 from schemas.results import Floats, Notice
@@ -62,6 +63,13 @@ def run_case(case: Case, evaluator: Evaluator, share: float, detailed: bool) -> 
                 f"{base_case.capped:.3g} in the base case and {drawn.capped:.3g} in the draws."
             )
             warnings.append(Notice(code="curves_capped", message=message))
+        if drawn.rule_error > NEGLIGIBLE:
+            message = (
+                f"{about}Even at the finest rule, {drawn.rule_error:.0%} of the variance between "
+                "draws is error from averaging over settings. Means are right, but intervals and "
+                "the value of information are too large. Smooth the steps in those effects."
+            )
+            warnings.append(Notice(code="rough_average", message=message))
 
     size = evaluator.inputs.size
     parameters = {label: np.broadcast_to(parameters[label], size) for label in case.reported}

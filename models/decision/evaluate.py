@@ -10,6 +10,8 @@ import numpy as np
 from models.control import Control, ModelFailure
 from models.decision.covariates import computed_covariates
 from models.decision.inputs import Drawn, Inputs
+from models.decision.rule_error import NEGLIGIBLE, TRIAL_DRAWS, error_share
+from models.decision.rules import LEVELS
 from models.decision.settings import Settings
 from models.decision.totals import COST, EFFECT, Followed, Misplaced, Totals, at
 from models.decision.tree import Memo, Rollback
@@ -33,6 +35,8 @@ class Evaluation:
     totals: dict[str, Totals] = field(default_factory=dict)
     cohorts: dict[str, dict[Path, Followed]] = field(default_factory=dict)
     capped: float = 0.0
+    rule_error: float = 0.0
+    """The share of a variance that is the error of averaging over settings, at most."""
 
 
 class Evaluator:
@@ -104,24 +108,47 @@ class Evaluator:
             for name, each in model.inputs.items()
             if each.heterogeneous and name not in (changed or {})
         }
-        return self._run(
-            model, values, averaged, self.inputs.size, about, (self.done, self.done + share)
-        )
+        level, error = self._refine(model, values, averaged, about)
+        settings = self._settings(model, averaged, level)
+        progress = self.done, self.done + share
+        result = self._run(model, values, settings, self.inputs.size, about, progress)
+        result.rule_error = error
+        return result
+
+    def _settings(
+        self, model: Model, averaged: Mapping[str, Input], level: int, placing: str = "settings"
+    ) -> dict[str, Settings]:
+        return {
+            strategy: Settings(used, self.inputs, level, placing)
+            for strategy, arm in model.arms.items()
+            if (used := {name: averaged[name] for name in averaged.keys() & (arm.uses - arm.own)})
+        }
+
+    def _refine(
+        self, model: Model, values: Mapping[str, Floats], averaged: Mapping[str, Input], about: str
+    ) -> tuple[int, float]:
+        """The first level of rule whose error is negligible, or else the last; and that error."""
+        size, error, progress = min(TRIAL_DRAWS, self.inputs.size), 0.0, (self.done, self.done)
+        for level in range(LEVELS):
+            trials = [self._settings(model, averaged, level, each) for each in ("first", "second")]
+            if any(each.is_random for each in trials[0].values()):
+                one, other = (self._run(model, values, t, size, about, progress) for t in trials)
+                error = max(
+                    error_share(one.cost, other.cost), error_share(one.effect, other.effect)
+                )
+            if error <= NEGLIGIBLE:
+                break
+        return level, error
 
     def _run(
         self,
         model: Model,
         values: Mapping[str, Floats],
-        averaged: Mapping[str, Input],
+        settings: Mapping[str, Settings],
         size: int,
         about: str,
         progress: tuple[float, float],
     ) -> Evaluation:
-        settings = {
-            strategy: Settings(arm, used, self.inputs)
-            for strategy, arm in model.arms.items()
-            if (used := {name: averaged[name] for name in averaged.keys() & (arm.uses - arm.own)})
-        }
         points = max((each.points for each in settings.values()), default=1)
         names = max(len(arm.uses) for arm in model.arms.values()) + 30
         block = max(1, min(MOST_DRAWS, BLOCK_VALUES // names // points))

@@ -4,7 +4,7 @@ Each is shifted or turned at random in every draw, so its error averages out ove
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from schemas.results import Floats
 LINE_STEP = 0.55
 """In SDs. For a smooth model the error of this trapezoid rule falls as exp(-2π² / (tau × step))."""
 STAR_PAIRS = 14
+LEVELS = 4
 SCORES = np.linspace(-6.2, 6.2, 4001)
 """Quantiles are interpolated between these, as those of a gamma or a beta are slow."""
 
@@ -30,18 +31,20 @@ class Rule(NamedTuple):
     """
 
 
-def rule_for(axes: int, smooth: bool) -> Rule:
+def rules_for(axes: int) -> list[Rule]:
+    """At most `LEVELS`, from the cheapest, which suits a smooth model, to the finest."""
     if axes == 0:
-        return Rule(1, lambda _, draws, __: (np.zeros((0, 1, draws)), np.ones((1, draws))))
+        return [Rule(1, lambda _, draws, __: (np.zeros((0, 1, draws)), np.ones((1, draws))))]
     if axes == 1:
-        return Rule(LINE_POINTS, _line)
-    if smooth and STAR_PAIRS // axes > 1:
-        return Rule(STAR_PAIRS // axes * axes * 2 + 1, _stars)
-    return Rule(CLOUD_POINTS, _cloud)
+        return [Rule(n, partial(_line, n)) for n in (LINE_POINTS * 4**k for k in range(LEVELS))]
+    stars = [Rule(STAR_PAIRS // axes * axes * 2 + 1, _stars)] * (STAR_PAIRS // axes > 1)
+    sizes = (CLOUD_POINTS * 4**k for k in range(LEVELS - 1))
+    return stars + [Rule(n, partial(_cloud, n)) for n in sizes]
 
 
-def _line(_: int, draws: int, rng: Generator) -> tuple[Floats, Floats]:
-    normal = LINE_STEP * (np.arange(LINE_POINTS)[:, None] - LINE_POINTS / 2 + rng.random(draws))
+def _line(points: int, _: int, draws: int, rng: Generator) -> tuple[Floats, Floats]:
+    step = LINE_STEP * LINE_POINTS / points
+    normal = step * (np.arange(points)[:, None] - points / 2 + rng.random(draws))
     weights = np.exp(-0.5 * normal**2)
     return normal[None], weights / weights.sum(axis=0)
 
@@ -71,15 +74,15 @@ def _star_tables(axes: int) -> tuple[Floats, Floats]:
     return np.linalg.qr(random).Q, np.sqrt(2 * gammaincinv(axes / 2 + 1, ndtr(SCORES)))
 
 
-def _cloud(axes: int, draws: int, rng: Generator) -> tuple[Floats, Floats]:
+def _cloud(points: int, axes: int, draws: int, rng: Generator) -> tuple[Floats, Floats]:
     shifts = rng.random((draws, axes)).T[:, None]
-    digits = (_net(axes)[:, :, None] * 2**30).astype(int) ^ (shifts * 2**30).astype(int)
+    digits = (_net(points, axes)[:, :, None] * 2**30).astype(int) ^ (shifts * 2**30).astype(int)
     half = ndtri((digits + 0.5) / 2**30)
-    return np.concatenate([half, -half], axis=1), np.full((CLOUD_POINTS, draws), 1 / CLOUD_POINTS)
+    return np.concatenate([half, -half], axis=1), np.full((points, draws), 1 / points)
 
 
 @cache
-def _net(axes: int) -> Floats:
+def _net(points: int, axes: int) -> Floats:
     from scipy.stats import qmc  # Slow to import, and seldom needed.
 
-    return np.asarray(qmc.Sobol(axes, rng=0, bits=30).random(CLOUD_POINTS // 2).T)
+    return np.asarray(qmc.Sobol(axes, rng=0, bits=30).random(points // 2).T)

@@ -4,25 +4,29 @@ These are the integrals of equations 8 and 10 to 12 in Welton et al. (2015). Lis
 are summed exactly. Random effects and continuous covariates are functions of standard normals.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.special import ndtr
 
 from models.decision.inputs import Inputs
-from models.decision.rules import SCORES, rule_for
+from models.decision.rules import SCORES, rules_for
 from schemas.decision.covariates import Continuous, Listed
-from schemas.decision.functions import JUMPS
-from schemas.decision.plan import Arm, Contrast, Input
-from schemas.decision.sites import all_sites
+from schemas.decision.plan import Contrast, Input
 from schemas.decision.streams import stream
 from schemas.results import Floats
+
+MOST_POINTS = 256_000
+"""A rule is refined no further than this, with all listed values."""
 
 
 class Settings:
     """Stands for the joint variation of the effects that one strategy uses."""
 
-    def __init__(self, arm: Arm, effects: Mapping[str, Input], inputs: Inputs) -> None:
+    def __init__(
+        self, effects: Mapping[str, Input], inputs: Inputs, level: int, placing: str
+    ) -> None:
+        """`level` is how fine a rule to use, and `placing` names its random numbers."""
         self._inputs = inputs
         self._contrasts = {
             name: origin
@@ -52,8 +56,11 @@ class Settings:
             if isinstance(slope.mix, Listed)
         }
         self._axes = self._loadings.shape[1] + len(self._continuous)
-        self._rule = rule_for(self._axes, self._axes > 1 and _smooth(arm, effects))
-        self._rng = stream(inputs.seed, "settings")
+        cheapest, *finer = rules_for(self._axes)[: level + 1]
+        affordable = [rule for rule in finer if len(self._shares) * rule.points <= MOST_POINTS]
+        self._rule = [cheapest, *affordable][-1]
+        self._rng = stream(inputs.seed, placing)
+        self.is_random = self._axes > 0
         self.points = len(self._shares) * self._rule.points
 
     def of(self, draws: slice) -> tuple[dict[str, Floats], Floats]:
@@ -93,14 +100,3 @@ def _loadings(contrasts: list[Contrast]) -> Floats:
         loadings[row, arms.index((each.source, each.versus))] -= np.sqrt(0.5)
     axes, sizes, _ = np.linalg.svd(loadings, full_matrices=False)
     return (axes * sizes)[:, sizes > 1e-9]
-
-
-def _smooth(arm: Arm, effects: Collection[str]) -> bool:
-    """Whether the strategy's totals have no jumps in these effects."""
-    definitions = arm.definitions
-    jumps = JUMPS | {name for name, table in definitions.lookups.items() if not table.linear}
-    return not any(
-        term.op in jumps and not definitions.rests_on(term).isdisjoint(effects)
-        for expression in definitions.behind([site.formula for site in all_sites(arm.tree, ())])
-        for term in expression.root.walk()
-    )

@@ -7,7 +7,6 @@ from functools import reduce
 import numpy as np
 from scipy import special
 
-from schemas.decision.expression import COMPARISONS
 from schemas.decision.hazards import FAMILIES
 from schemas.results import Floats
 
@@ -81,5 +80,3 @@ OPERATIONS: dict[str, Function] = {
     "not": Function(lambda a: 1 - np.sign(abs(a))),
     **FUNCTIONS,
 }
-JUMPS = frozenset({*COMPARISONS.values(), "floor", "ceil", "mod"})
-"""The operations that are not continuous."""

@@ -89,6 +89,41 @@ def test_distribution_is_the_integral_inside_each_draw(fit):
     assert abs(error.mean()) < 1e-3 and error.std() < 0.02
 
 
+def with_precise_means(fit):
+    """As if from a hundred times the studies, where a rule's error counts for most."""
+    centre = fit.draws.values.mean(axis=1, keepdims=True)
+    return replace(fit, draws=Draws(fit.draws.names, centre + (fit.draws.values - centre) / 10))
+
+
+def above(level, mean, sd):
+    return ndtr((mean - level) / sd)
+
+
+def positive_part(mean, sd):
+    return mean * ndtr(mean / sd) + sd * np.exp(-0.5 * (mean / sd) ** 2) / np.sqrt(2 * np.pi)
+
+
+@pytest.mark.parametrize(
+    ("gain", "exact"),
+    [
+        ("x > 1.3", lambda x, y, tau: above(1.3, x, tau)),
+        ("x + y > 1.3", lambda x, y, tau: above(1.3, x + y, tau * 3**0.5)),
+        ("max(x - y - 0.6, 0)", lambda x, y, tau: positive_part(x - y - 0.6, tau)),
+    ],
+)
+def test_steps_and_kinks_add_no_uncertainty_of_their_own(fit, gain, exact):
+    parameters = {"x": effect("distribution"), "y": effect("distribution", SELF)}
+    outcome = run_on(with_precise_means(fit), spec_of(parameters, gain, draws=2000))
+    truth = exact(*(outcome.draws[name] for name in ("param_x", "param_y", "heterogeneity_x")))
+    assert (outcome.draws["effect_New"] - truth).var() < 0.03 * truth.var()
+    assert "rough_average" not in codes(outcome)
+
+
+def test_an_average_that_stays_rough_is_reported(fit):
+    spec = spec_of({"x": effect("distribution")}, "mod(1000 * x, 1)", draws=500)
+    assert "rough_average" in codes(run_on(fit, spec))
+
+
 def test_distribution_passes_through_a_markov_model(fit):
     well = {"effect": 1, "to": {"dead": "invlogit(x)", "well": "rest"}}
     clock = {"cycles": 1, "discount": {"cost": 0, "effect": 0}, "counting": "end"}
