@@ -69,8 +69,8 @@ def _conclusions(found: Search, borderline: set[Model], helps: bool) -> list[Not
         ),
         "model_limit": found.untried
         and (
-            f"candidates.max_models left out {found.untried} combinations of key covariates, the "
-            "least promising first. A better model may be among them."
+            f"candidates.max_models left out {found.untried} models, the least promising "
+            "first. A better model may be among them."
         ),
         "borderline_marks": borderline
         and (

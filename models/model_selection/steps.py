@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
+from models.model_selection.chance import beyond_chance
 from models.model_selection.fits import MARGIN, Fits
 from schemas.model_selection.check import PLAIN, Selection
 from schemas.model_selection.family import Model
@@ -19,7 +20,7 @@ class Search:
     key: list[Model] = field(default_factory=list)
     """The fixed-effect models of the key covariates, and of any key grouping."""
     untried: int = 0
-    """Combinations that the limit on models left out."""
+    """Those that the limit on models left out."""
     compared: list[tuple[Model, Model]] = field(default_factory=list)
     """Each model whose mark rests on being within the margin of another, with that other."""
 
@@ -42,6 +43,8 @@ def search(selection: Selection, candidates: Candidates, fits: Fits) -> Search:
     if found.explored:
         _singles(found, selection)
         _combinations(found, candidates.max_models)
+        if not any(beyond_chance(selection.family, fits).values()):
+            _partial_explanations(found, selection, candidates.max_models)
     return found
 
 
@@ -88,3 +91,15 @@ def _combinations(found: Search, max_models: int) -> None:
         fits.add(affordable([replace(best, covariates=each) for each in larger], 0))
     if fits[best].step == 3:
         fits.add({replace(best, effects="random"): 3})
+
+
+def _partial_explanations(found: Search, selection: Selection, max_models: int) -> None:
+    """A strong modifier is not key if it leaves some heterogeneity, so it has yet to be tested."""
+    fits = found.fits
+    singles = [model for model in selection.singles if model in fits.done]
+    gainers = [model for model in singles if fits[model].dic < fits[FIXED].dic - MARGIN]
+    gainers.sort(key=lambda model: fits[model].dic)
+    untested = [replace(model, effects="random") for model in gainers if model not in found.key]
+    room = max(max_models - len(fits.done), 0)
+    found.untried += len(untested[room:])
+    fits.add(dict.fromkeys(untested[:room], 2))

@@ -26,9 +26,10 @@ def answer(stored: Stored) -> Answer:
     keys = stored.rows("single_candidates", key=True, type="covariate")
     names = [row["candidate"] for row in keys]
     sentences.append(f"Key covariates: {listed(names, 20) or 'none'}.")
-    if names:
-        clear = [row["candidate"] for row in keys if row["beyond_chance"]]
-        sentences.append(f"Of those, beyond what chance would give: {listed(clear, 20) or 'none'}.")
+    tested = [row for row in stored.rows("single_candidates") if row["beyond_chance"] is not None]
+    if tested:
+        clear = listed([row["candidate"] for row in tested if row["beyond_chance"]], 20)
+        sentences.append(f"Candidates beyond what chance would give: {clear or 'none'}.")
     best = [row for row in models if row["best"]]
     grid = grid_of("The best models", best, (*_COLUMNS, "job"))
     usage = ' To feed a decision with one, give {"job": "its job"} as the source.'

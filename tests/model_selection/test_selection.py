@@ -94,6 +94,20 @@ def test_it_says_when_no_candidate_helps():
     assert row(outcome, "models", best=True)["label"] == "random effects, no covariates"
 
 
+def test_a_strong_modifier_that_leaves_heterogeneity_is_not_overlooked():
+    rng = np.random.default_rng(1)
+    data = [
+        {"study": s, "treatment": t, "days": s % 6, "mean": mean, "se": 0.07}
+        for s in range(30)
+        for t, mean in (("C", 0.0), ("T", rng.normal(0.4 * (s % 6), 0.3)))
+    ]
+    spec = {"kind": "model_selection", "likelihood": "normal", "reference": "C", "data": data}
+    outcome = run_spec(spec | {"candidates": {"covariates": ["days"]}})
+    days = row(outcome, "single_candidates", candidate="days")
+    assert (days["key"], days["beyond_chance"]) == (False, True)
+    assert "no_candidate_helps" not in codes(outcome)
+
+
 def test_a_covariate_that_is_key_by_chance_is_said_not_to_help(planted):
     outcome = run_spec(spec_of(trials(proxies=3), "baseline_risk"))
     lucky = row(outcome, "single_candidates", candidate="baseline_risk")
