@@ -35,7 +35,7 @@ from schemas.results import Floats
 BRANCH, START, MOVE = (
     f"the probability of {what}{{}}" for what in ("", "starting in ", "moving to ")
 )
-_DEAD = re.compile(r"dead|death|died", re.IGNORECASE)
+_DEAD = re.compile(r"dead|death|died|deceased", re.IGNORECASE)
 
 
 class Constants:
@@ -145,9 +145,9 @@ class Constants:
             return state.alive
         if any(to != name and move.p != 0 for to, move in state.moves(name).items()):
             return True
-        if self._known(state.effect):
-            return bool((counted.value(state.effect) > 0).any())
-        return not _DEAD.match(name)
+        if self._known(state.effect) and counted.value(state.effect).max() == 0:
+            return False
+        return not _DEAD.search(name)
 
     def _memory(self, state: State, cycles: int, length: float) -> int:
         """Long stays are all alike if the clock is only ever compared with constants, or capped."""

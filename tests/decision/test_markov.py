@@ -156,7 +156,15 @@ def test_warns_when_counting_halves_a_one_off_cost(first):
 
 @pytest.mark.parametrize(
     ("name", "effect", "years"),
-    [("D", "zero", 1), ("D", "-(cycle_in_state == 0)", 1), ("Dead", "-p", 1), ("cured", "p", 10)],
+    [
+        ("D", "zero", 1),
+        ("D", "-(cycle_in_state == 0)", 1),
+        ("Dead", "-p", 1),
+        ("CV death", "0 * p", 1),
+        ("cured", "p", 10),
+        ("vegetative", -0.1, 10),
+        ("vegetative", "-p", 10),
+    ],
 )
 def test_the_dead_live_no_years_whatever_their_effect_is_called(name, effect, years):
     states = {"well": {"effect": 1, "to": {name: 1}}, name: {"effect": effect}}
