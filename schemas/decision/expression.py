@@ -185,7 +185,10 @@ class _Reader:
             start, comma = self._span(before)
             if re.search(r"(?<![\w.])\d+$", self.text[start:comma]) and (
                 re.match(r",\d{3}\b", self.text[comma:])
-                or (isinstance(after, ast.Constant) and self.text[comma + 1].isdigit())
+                or (
+                    isinstance(after, ast.Constant)
+                    and re.match(r",\d+(?![\d.])", self.text[comma:])
+                )
             ):
                 problem = (
                     "a number has no commas. Write 20000 or 0.5; or, between two numbers, put a "

@@ -204,7 +204,7 @@ def test_a_comma_inside_a_number_is_refused(formula):
 
 
 def test_commas_between_arguments_need_no_space():
-    spec = decision({"cost": "max(0,1-x1,x1,100) + min(5,200)"}, {"x1": 1})
+    spec = decision({"cost": "max(0,1-x1,x1,100) + min(5,200) + min(0,0.1,x1)"}, {"x1": 1})
     assert row(run_spec(spec), "base_case", strategy="Old")["cost"] == 105
 
 
