@@ -96,18 +96,19 @@ class _Submission:
                 raise HTTPException(404, "There is no such example.")
             path = examples()[str(example)][0]
             return path.parent, path.name
+        chosen, given = _chosen(self._form, "files"), _data_of(self.based_on)
+        if given.keys() & dict(chosen):
+            # A form comes back without its files, and the example's must not then stand in.
+            self.based_on = ""
         specs = [content for _, content in _chosen(self._form, "spec_file")]
         specs += [self.text.encode()] if self.text.strip() else []
         if len(specs) != 1:
             raise _refuse("Give one spec: paste it or choose its file, but not both.")
         self.text = specs[0].decode("utf-8-sig", errors="replace")
-        chosen = _chosen(self._form, "files")
         files = dict(chosen)
         if len(files) < len(chosen):
             raise _refuse("Two of the data files have the same name.")
-        return _Uploads(
-            {**_data_of(self.based_on), **files, _PASTED: specs[0]}, set(files)
-        ), _PASTED
+        return _Uploads({**given, **files, _PASTED: specs[0]}, set(files)), _PASTED
 
     def file_of(self, fault: Fault) -> str:
         return next((name for loc, name in self.files.items() if fault.loc[: len(loc)] == loc), "")

@@ -108,6 +108,9 @@ def test_an_example_that_is_opened_and_edited_still_has_its_files(site, visitor)
     data = {"token": token, "spec": json.dumps(spec), "based_on": name}
     refused = visitor.post("/jobs", data=data, files=[("files", ("", b""))]).text
     assert "Pain-VAS" in refused and f'value="{name}"' in refused and "Cannot read" not in refused
+    own = (ROOT / "examples/spondylitis/trials.csv").read_bytes()
+    refused = visitor.post("/jobs", data=data, files=[("files", ("trials.csv", own))]).text
+    assert 'name="based_on" value=""' in refused and "need not be chosen" not in refused
 
 
 def test_without_keys_the_pages_are_open_to_this_machine_alone(api):
