@@ -39,8 +39,11 @@ def write_out(out: Path, result: dict[str, Any], stored: Stored | None) -> None:
 
 def _write_reports(out: Path, stored: Stored) -> None:
     (out / "figures").mkdir(exist_ok=True)
-    for name, content in figure_files(stored).items():
+    figures = figure_files(stored)
+    for name, content in figures.items():
         (out / "figures" / name).write_bytes(content)
+        if name.endswith(".json") and f"{Path(name).stem}.svg" not in figures:
+            say(f"Warning: a fault in htafit kept {name} from being drawn as SVG and PNG.")
     for extension in _REPORTS:
         (out / f"report.{extension}").write_bytes(report_file(stored, extension))
     say(f"Wrote {out / 'report.html'}, report.xlsx, and figures in {out / 'figures'}.")

@@ -1,6 +1,7 @@
 """Each file that a stored result can become. The heavy libraries load on first use."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -39,15 +40,16 @@ def figure_file(stored: Stored, name: str, extension: str) -> bytes:
 
 
 def figure_files(stored: Stored) -> dict[str, bytes]:
-    """Every figure in every format, by file name."""
+    """Every figure in every format, by file name; but only as JSON if it cannot be drawn."""
     from reports import images
 
     files = {}
     for name, figure in figures_of(stored).items():
         chart = figure.chart(stored)
-        svg = images.as_svg(chart)
-        files[f"{name}.json"], files[f"{name}.svg"] = images.as_json(chart), svg.encode()
-        files[f"{name}.png"] = images.as_png(svg)
+        files[f"{name}.json"] = images.as_json(chart)
+        with suppress(images.NotDrawn):
+            svg = images.as_svg(chart)
+            files[f"{name}.svg"], files[f"{name}.png"] = svg.encode(), images.as_png(svg)
     return files
 
 

@@ -5,7 +5,7 @@ from reports.kinds import Answer
 from reports.meta_analysis.effects import treatments
 from reports.meta_analysis.scale import Scale, compares, direction
 from reports.stored import Stored, distinct
-from reports.wording import counted, estimate, listed, number, percent
+from reports.wording import counted, estimate, listed, percent
 
 
 def answer(stored: Stored) -> Answer:
@@ -62,7 +62,7 @@ def _regression(stored: Stored) -> list[str]:
 def _centre(column: str, centre: float | str | None) -> str:
     if centre is None:
         return f"the studies' mix of {column}"
-    return f"{column} = {centre if isinstance(centre, str) else number(centre)}"
+    return f"{column} = {centre}" if isinstance(centre, str) else f"{column} = {centre:.6g}"
 
 
 def _network(stored: Stored, studies: str) -> str:

@@ -10,10 +10,9 @@ from reports import workbook as workbooks
 from reports.charts import vega
 from reports.decision.strategies import choice_of
 from reports.economics import ellipse_of
-from reports.files import figure_file, overview, report_file
+from reports.files import figure_file, figure_files, overview, report_file
 from reports.images import NotDrawn
 from reports.kinds import presentation
-from reports.wording import number
 from tests.jobs_to_post import network
 from tests.reports.support import Page, chart, data_of, example, psa, stored_of, svg_texts, workbook
 
@@ -86,7 +85,7 @@ def test_a_regression_line_passes_through_the_jobs_prediction():
     at_50 = np.interp(50, *np.array(line).T)
     assert at_50 == pytest.approx(stored.rows("predictions")[0]["ratio"], rel=0.01)
     assert all(row["value"] == ages[row["study"]] for row in data_of(figure, "study", "value"))
-    centre = number(float(np.mean([*ages.values()])))
+    centre = f"{np.mean([*ages.values()]):.6g}"
     said = overview(stored).answer.sentences[1]
     assert said.startswith(f"That is at age = {centre}.") and "beta[age] is" in said
 
@@ -98,6 +97,8 @@ def test_a_figure_that_vega_leaves_unfinished_is_never_passed_off_as_drawn(monke
         figure_file(stored, "ceac", "svg")
     html = report_file(stored, "html").decode()
     assert "kept this figure from being drawn" in html and "<svg" in html
+    files = figure_files(stored)
+    assert {"ceac.json", "evpi.svg"} <= files.keys() and "ceac.svg" not in files
 
 
 def test_a_centres_own_covariance_is_that_of_its_patients():
