@@ -1,7 +1,9 @@
 """Specs for the tests of the server and the commands. The networks are simulated."""
 
-import itertools
 import json
+import os
+import zlib
+from collections import Counter
 
 import numpy as np
 
@@ -10,7 +12,14 @@ from cli.spec_file import read_spec
 from tests.support import ROOT
 
 EXAMPLE = ROOT / "examples/smoking/decision.json"
-_seeds = itertools.count(1000)
+_seeds_taken = Counter()
+
+
+def _new_seed():
+    """Whichever tests ran before."""
+    test = os.environ.get("PYTEST_CURRENT_TEST", "")
+    _seeds_taken[test] += 1
+    return zlib.crc32(f"{test} {_seeds_taken[test]}".encode())
 
 
 def example():
@@ -21,7 +30,7 @@ def network(labels=("A", "B", "C"), **fields):
     """A quick fit, with a seed that no other test has used."""
     arms = simulate_arms(np.random.default_rng(1), 12, len(labels), 0.3)
     data = [{**arm, "treatment": labels[int(arm["treatment"][1:])]} for arm in arms]
-    spec = {"kind": "meta_analysis", "data": data, "reference": labels[0], "seed": next(_seeds)}
+    spec = {"kind": "meta_analysis", "data": data, "reference": labels[0], "seed": _new_seed()}
     return spec | fields
 
 
@@ -31,7 +40,7 @@ def long_fit():
     return {
         "kind": "meta_analysis",
         "data": data,
-        "seed": next(_seeds),
+        "seed": _new_seed(),
         "sampling": {"ess": 100_000},
     }
 
@@ -66,7 +75,7 @@ def slow_model(draws=1_000_000):
     markov = {"cycles": 10_000, "start": {"alive": 1}, "states": states, "counting": "end"}
     return {
         "kind": "decision",
-        "seed": next(_seeds),
+        "seed": _new_seed(),
         "parameters": {"usual": {"dist": "gamma", "mean": 0.001, "sd": 0.0001}},
         "strategies": {
             "Usual": {"set": {"rate": "usual", "price": 0}},

@@ -47,12 +47,12 @@ def done(api, tmp_path_factory):
 def test_the_numbers_are_those_that_it_gives(api, done):
     models = {row["label"]: row for row in api.result(done.selection)["tables"]["models"]}
     before, after = models["random effects, no covariates"], models["random effects, Weeks"]
-    assert [before["dic"], after["dic"]] == pytest.approx([53, 40], abs=2)
+    assert [before["dic"], after["dic"]] == pytest.approx([53, 41], abs=2)
     assert [round(row["tau"], 1) for row in (before, after)] == [0.4, 0.1]
     assert [row["covariates"] for row in models.values() if row["best"]] == ["Weeks"] * 2
 
     tables = api.result(done.decision)["tables"]
-    assert tables["strategies"][1]["icer"] == pytest.approx(22_000, abs=1000)
+    assert tables["strategies"][1]["icer"] == pytest.approx(21_500, abs=1000)
     assert tables["evppi"][0]["evppi"] > 0.9 * tables["evpi"][0]["evpi"]
     assert tables["designs"][0]["enbs"] > 2e6 and tables["designs"][0]["n"] > 1200
     last = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)[-1]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from schemas.kinds import KINDS
+from tests.daemons import until
 from tests.jobs_to_post import decision, example, long_fit, network
 from tests.processes import htafit, server
 
@@ -27,12 +28,11 @@ def test_a_job_from_post_to_result(api):
     assert result.json()["converged"] and not result.json()["provenance"]["cached"]
     again = api.get(job["links"]["result"], headers={"If-None-Match": result.headers["etag"]})
     assert (again.status_code, again.content) == (304, b"")
-    (worker,) = api.get("/health/workers").json()["workers"]
-    assert "meta_analysis" in worker["compiled"]
+    until(lambda: "meta_analysis" in api.get("/health/workers").json()["workers"][0]["compiled"])
 
 
 def test_the_resolved_spec_gives_the_same_numbers(api):
-    job_id = api.submit(example())
+    job_id = api.submit(example() | {"seed": 77})
     tables = api.result(job_id)["tables"]
     resolved = api.get(f"/v1/jobs/{job_id}/spec").json()
     assert resolved["sampling"]["ess"] == 1000

@@ -58,9 +58,12 @@ def test_logs_tie_a_request_to_its_job_and_hold_no_data(api):
     for path in ("/Jane", "/v1/jobs/Jane", f"/v1/jobs/{job_id}/tables/Jane.csv?Jane"):
         last = api.get(path, headers={"X-Request-ID": "Jane Doe"}).headers["x-request-id"]
     until(lambda: last in api.role.log.read_text())
-    records = [record for record in api.role.records() if record.get("job_id") == job_id]
-    assert any(record.get("request_id") == "call-7" for record in records)
-    assert any(record["message"] == "The job succeeded" for record in records)
+
+    def logged(field):
+        return [each.get(field) for each in api.role.records() if each.get("job_id") == job_id]
+
+    assert "call-7" in logged("request_id")
+    until(lambda: "The job succeeded" in logged("message"))
     assert "Jane" not in api.role.log.read_text() + api.get("/metrics").text
 
 

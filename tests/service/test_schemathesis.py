@@ -1,6 +1,8 @@
 """Generated calls, valid and not, to every operation that the server's own OpenAPI document has."""
 
 import os
+import pkgutil
+from importlib import import_module
 
 import pytest
 import schemathesis
@@ -29,6 +31,10 @@ def stocked_url(new_postgresql_database):
 
 
 def test_no_5xx_and_no_answer_outside_the_schema(stocked):
+    # Hypothesis draws constants from whichever of our modules earlier tests happened to load.
+    for package in ("cli", "jobs", "models", "reports", "schemas", "service", "store", "workers"):
+        for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
+            import_module(module.name)
     schema = schemathesis.openapi.from_dict(stocked.api.get("/openapi.json").json())
     operations = [each.ok() for each in schema.get_all_operations()]
     succeeded = set()

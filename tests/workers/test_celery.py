@@ -24,7 +24,11 @@ def servers(tmp_path_factory):
 
 
 def test_the_roles_start_warm_and_show_that_they_live(servers):
-    status = servers.api.get("/health/workers").json()
+    def answered():  # On a busy machine a worker's reply can come too late.
+        status = servers.api.get("/health/workers").json()
+        return status["workers"] and status
+
+    status = until(answered)
     assert (status["broker"], status["reachable"]) == ("redis", True)
     assert status["workers"][0]["compiled"] == ["decision", "meta_analysis"]
     until(lambda: len(list(servers.beats.iterdir())) == 2)
@@ -45,7 +49,7 @@ def test_a_short_job_passes_long_ones_and_cancelling_frees_the_worker(servers):
     assert states == [("running", 1), ("queued", 0), ("queued", 0), ("queued", 1)]
     for job_id in (unlike, *batch[::-1]):
         api.post(f"/v1/jobs/{job_id}/cancel")
-    until(lambda: api.get("/health/workers").json()["workers"][0]["busy"] == 0, 20)
+    until(lambda: api.get("/health/workers").json()["workers"][0]["busy"] == 0, 20, IndexError)
 
 
 def test_a_job_past_its_memory_fails_alone(servers):
