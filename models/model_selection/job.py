@@ -63,9 +63,8 @@ def _conclusions(found: Search, borderline: set[Model], helps: bool) -> list[Not
         and not helps
         and (
             "None of the candidates helps: none improves on random effects alone by more than "
-            "chance would among so many, so the heterogeneity stays unexplained."
-            + " A key candidate, or the lowest DIC, is no evidence against that."
-            * bool(found.key)
+            "chance would among so many, so the heterogeneity stays unexplained. A key candidate, "
+            "or the lowest DIC, is no evidence against that."
         ),
         "model_limit": found.untried
         and (

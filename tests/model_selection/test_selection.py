@@ -91,7 +91,9 @@ def test_without_heterogeneity_it_stops_at_step_1_unless_told_otherwise():
 def test_it_says_when_no_candidate_helps():
     outcome = run_spec(spec_of(trials(), "daily_dose", "follow_up"))
     assert "no_candidate_helps" in codes(outcome)
-    assert row(outcome, "models", best=True)["label"] == "random effects, no covariates"
+    assert row(outcome, "models", label="random effects, no covariates")["best"]
+    assert not rows(outcome, "models", effects="fixed", best=True)
+    assert not rows(outcome, "models", beyond_chance=True)
 
 
 def test_a_strong_modifier_that_leaves_heterogeneity_is_not_overlooked():
