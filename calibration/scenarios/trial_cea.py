@@ -74,6 +74,7 @@ class _World:
             }
         self.spending = rng.normal(6, 1, self.centres + 1)  # The last is outside the trial.
         self._draw_random_effects()
+        self.new_level = rng.integers(self.centres) if self.varies else 0
         self.predictors = {outcome: self._draw_regression(outcome) for outcome in OUTCOMES}
         self._draw_outcomes()
         # A missing category counts by its probability, so a population has no one true mean.
@@ -108,7 +109,7 @@ class _World:
 
     def _draw_regression(self, outcome: str) -> Any:
         """A function of an arm, and of each patient's centre's spending and random effect."""
-        treated = range(1, self.arms)
+        treated, own = range(1, self.arms), [0.0] * self.centres
         if self._is_free(outcome):
             level = 0.0
         elif self.trial.pooling == "pooled" or self.cluster:
@@ -116,7 +117,6 @@ class _World:
         elif self._shares_level(outcome):
             own = [self._draw(f"centre_{outcome}[{j}]", SDS["tau"]) for j in range(self.centres)]
             level = self._draw(f"intercept_{outcome}", SDS["intercept"], LEVELS[outcome])
-            level = level + np.array(own)[self.centre]
         else:
             names = (f"intercept_{outcome}[{j}]" for j in range(self.centres))
             level = np.array([self._draw(n, SDS["intercept"], LEVELS[outcome]) for n in names])
@@ -150,11 +150,12 @@ class _World:
             for term in terms
         ]
 
-        def predictor(arm: Any, spending: Any, random: Any) -> Any:
+        def predictor(arm: Any, spending: Any, random: Any, is_new: bool) -> Any:
             values = {name: x - np.nanmean(self.seen[name]) for name, x in self.x.items()}
             values["spending"] = spending - self.spending[:-1].mean()
             values |= {str(a): arm == a for a in treated}
-            total = level + d[self.centre, arm] + random
+            departure = np.array(own)[self.new_level if is_new else self.centre]
+            total = level + departure + d[self.centre, arm] + random
             for slope, term in zip(slopes, terms, strict=True):
                 total = total + slope * np.prod(np.broadcast_arrays(*map(values.get, term)), axis=0)
             return total
@@ -170,7 +171,7 @@ class _World:
         if average_over is not None:
             spending = spending - spending[average_over].mean() + self.spending[:-1].mean()
             random = random - random[average_over].mean()
-        eta = self.predictors[outcome](arm, spending, random)
+        eta = self.predictors[outcome](arm, spending, random, np.isscalar(source))
         return INVERSE_LINKS.get(getattr(self.trial, outcome), np.exp)(eta)
 
     def _by_group(self, name: str, sd: float, mean: float = 0.0, logged: bool = False) -> Any:

@@ -219,3 +219,17 @@ class Coefficients:
         random = values[len(self.fixed) :].reshape(2, -1, self.loadings.shape[2] * draws)
         random -= (shares @ random[:, : len(shares)])[:, None]
         return values
+
+    def at_one_centres_level(self, values: Floats, rng: np.random.Generator) -> Floats:
+        """`[coefficient, draw]`, with every centre at the level of one, picked anew in each draw.
+
+        Under a link a difference grows with the level, and a new centre's is unknown.
+        """
+        regression, centre = self._places[:2]
+        values, draws = values.copy(), np.arange(values.shape[1])
+        picked = rng.integers(self.shape[1], size=len(draws))
+        for at, quantity in enumerate(QUANTITIES):
+            if self.design.shares_level(quantity):
+                departures = np.flatnonzero((regression == at) & (centre >= 0))
+                values[departures] = values[departures[picked], draws]
+        return values

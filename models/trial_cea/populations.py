@@ -25,6 +25,7 @@ class _Scenario:
     """A value for each covariate that all patients are given, else NaN."""
     centre_shares: Floats | None = None
     """Of the patients, if the random effects are to average zero over them."""
+    is_new: bool = False
 
 
 class Populations:
@@ -33,6 +34,7 @@ class Populations:
     def __init__(self, evidence: Evidence, patients: Rows) -> None:
         self._evidence, self._design = evidence, evidence.design
         self._analysis = evidence.coefficients.analysis
+        self._rng = np.random.default_rng([self._design.options.seed, 1])
         rows, arms = evidence.rows, len(self._design.trial.arms)
         complete = ~np.isnan(patients.x).any(axis=0)
         centre, x, weight = self._alike(patients.cell[complete] // arms, patients.x[:, complete])
@@ -78,7 +80,7 @@ class Populations:
             at[1 + column] = standardised(design.trial, column, value)
         if scope.kind == "new_centre":
             z = design.centres.z.mean(axis=0) if scope.z is None else scope.z
-            return _Scenario(coefficients.slopes(z, scope.position), weight, at)
+            return _Scenario(coefficients.slopes(z, scope.position), weight, at, is_new=True)
         if not design.hierarchical:
             return _Scenario(self._as_recorded.slopes, weight, at)
         # Centres keep their spread: under a link, a mean over them is not that of an average one.
@@ -106,6 +108,8 @@ class Populations:
         values = kept[HYPER : HYPER + coefficients.count]
         if scenario.centre_shares is not None:
             values = coefficients.recentred(values, scenario.centre_shares)
+        if scenario.is_new:
+            values = coefficients.at_one_centres_level(values, self._rng)
         slopes = (scenario.slopes @ values).reshape(*coefficients.shape, -1)[:2]
         patients = (self._centre, self._x, self._latent, scenario.weight, self._share)
         sums, weights = _totals(slopes, self._links, kept, scenario.at, *patients)

@@ -163,3 +163,13 @@ def test_a_fixed_control_cost_is_taken_off_and_may_be_shifted():
     table["cost"][::2] = np.tile([50, 50, 50, np.nan], 30)
     outcome = fit(table, pooling="pooled", missing_shift={"cost": {"0": 40}}, sampling=QUICK)
     assert outcome.draws["mean_cost[1]"] - outcome.draws["delta_cost[1]"] == pytest.approx(60)
+
+
+def test_a_new_centre_may_have_any_centres_level_of_cost():
+    rng, table = np.random.default_rng(5), columns(centres=12, each=100)
+    mean = 1000 * np.exp(np.linspace(-1.1, 1.1, 12))[table["centre"]] * (1 + 0.6 * table["arm"])
+    outcome = fit(table | {"cost": rng.gamma(10, mean / 10)}, cost_distribution="gamma")
+    new = increment(outcome, "cost", "new_centre")
+    truths = 600 * np.exp(np.linspace(-1.1, 1.1, 12))
+    assert ((new["lower"] < truths) & (truths < new["upper"])).sum() >= 10
+    assert new["mean"] == pytest.approx(truths.mean(), rel=0.15)
