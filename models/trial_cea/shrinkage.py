@@ -16,6 +16,7 @@ def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
     covariance = _covariance_of_means(design)
     for quantity, tau_name in _TAU.items():
         counts, means, variance, link_slope = _observed(design, quantity)
+        unexplained = _share_unexplained(design, quantity)
         between = draws[tau_name] ** 2
         for scope in (scope for scope in analysis.scopes if scope.kind == "centre"):
             for arm in scope.arms:
@@ -34,12 +35,29 @@ def shrinkage_table(analysis: Analysis, draws: Draws) -> list[Row]:
                 }
                 if counts[centre, pair].all():
                     each = variance[pair] / counts[centre, pair]
-                    within = link_slope**2 * each.sum()
+                    within = link_slope**2 * unexplained * each.sum()
                     row["observed"] = float(means[centre, arm] - means[centre, 0])
                     row["observed_se"] = float(np.sqrt(each.sum()))
                     row["shrinkage"] = float((within / (within + between)).mean())
                 rows.append(row)
     return rows
+
+
+def _share_unexplained(design: Design, quantity: Quantity) -> float:
+    """Of the variance within a centre's arm, by a linear regression on the patients' covariates."""
+    trial = design.recorded
+    columns = trial.columns_of(design.options.covariates.of(quantity))
+    table = np.vstack([trial.outcome(quantity), trial.x[columns]])
+    complete = ~np.isnan(table).any(axis=0)
+    table, cell = table[:, complete], trial.cell[complete]
+    spare = len(cell) - np.count_nonzero(np.bincount(cell))
+    if not columns or spare <= len(columns):
+        return 1.0
+    table -= np.array([np.bincount(cell, row)[cell] for row in table]) / np.bincount(cell)[cell]
+    table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-300)
+    products = table @ table.T
+    explained = products[0, 1:] @ np.linalg.pinv(products[1:, 1:]) @ products[0, 1:]
+    return float(np.clip((1 - explained) * spare / (spare - len(columns)), 1e-12, 1))
 
 
 def _covariance_of_means(design: Design) -> Floats:

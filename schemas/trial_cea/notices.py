@@ -29,7 +29,7 @@ def notices(design: Design, frame: Frame, scopes: list[Scope]) -> Iterator[tuple
 def _of_patients(design: Design, frame: Frame) -> Iterator[tuple[str, str]]:
     trial, options = design.trial, design.options
     used = {frame.find(name) for name in (*options.covariates.either(), *options.columns.values())}
-    unused = [h for h in frame.headers if header_key(h).startswith("baseline") and h not in used]
+    unused = [h for h in frame.headers if "baseline" in header_key(h) and h not in used]
     if unused:
         yield (
             "unused_baseline",

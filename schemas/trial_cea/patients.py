@@ -1,5 +1,6 @@
 """From a table of patients to a trial."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,7 +21,11 @@ MAX_COUNT = 100_000
 ONE_CENTRE = "all"
 _NO_CATEGORY = ("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".")
 """Unlike a number, a category may well be called 'none'."""
-_CENTRE_HEADERS = ("center", "country", "site", "cluster", "hospital")
+_CENTRE_HEADER = re.compile(
+    r"(study|trial|gp)?[\W_]*(cent(re|er)|country|site|cluster|hospital|clinic|practice)"
+    r"[\W_]*(id|code|name|no|num|number)?\W*",
+    re.IGNORECASE,
+)
 
 
 def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
@@ -30,7 +35,7 @@ def read_trial(frame: Frame, spec: TrialOptions) -> tuple[Trial, Ints] | None:
     # A table with no centres is one centre, unless they seem to be there under another name.
     has_centres = "centre" in columns or frame.find("centre") is not None
     if spec.pooling != "pooled":
-        has_centres |= spec.pooling is not None or any(map(frame.find, _CENTRE_HEADERS))
+        has_centres |= spec.pooling is not None or any(map(_CENTRE_HEADER.fullmatch, frame.headers))
     header = frame.roles(["centre"] * has_centres + ["arm", "cost", "effect"], columns)
     if header is None:
         return None

@@ -240,3 +240,13 @@ def test_a_decision_keeps_the_joint_draws():
     (evpi,), (evppi,) = find(outcome, "evpi"), find(outcome, "evppi", group="effect")
     assert evpi["evpi"] == pytest.approx(own["evpi"], rel=0.03)
     assert 0 < find(outcome, "evsi")[0]["evsi"] < evppi["evppi"] < evpi["evpi"]
+
+
+def test_shrinkage_is_by_the_variance_that_covariates_leave():
+    table = columns(centres=12, each=50, tau=0.15)
+    table["effect"] += 0.1 * (table["age"] - 60)
+    outcome = fit(table, covariates=["age"])
+    within = sum(outcome.draws[f"sigma_effect[{arm}]"] ** 2 for arm in (0, 1)) / 25
+    expected = (within / (within + outcome.draws["tau_effect"] ** 2)).mean()
+    for row in find(outcome, "shrinkage", quantity="effect"):
+        assert row["shrinkage"] == pytest.approx(expected, abs=0.02)

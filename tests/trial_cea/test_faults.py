@@ -102,3 +102,17 @@ def test_a_decision_is_refused_a_difference_that_the_trial_lacks():
         }
     )
     assert fault.loc == ("parameters", "extra", "quantity")
+
+
+@pytest.mark.parametrize("header", ["centre_id", "Site No.", "GP practice", "clinicID"])
+def test_centres_under_another_header_are_not_pooled_in_silence(header):
+    table = columns()
+    table[header] = table.pop("centre")
+    assert "no column 'centre'" in faults_of(spec(table))[0].message
+
+
+def test_other_headers_are_no_centres_and_an_unused_baseline_is_named():
+    table = columns()
+    table["hospital_days"], table["utility_baseline"] = table.pop("centre"), table["age"]
+    (warning,) = check_spec(spec(table)).warnings
+    assert warning.code == "unused_baseline"
