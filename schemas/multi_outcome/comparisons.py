@@ -1,6 +1,7 @@
 """From reported rows to differences between arms, each against its study's comparator."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ MAX_ARMS = 10
 """In one study."""
 UNNAMED_REFERENCE = "control"
 DATA = ("data",)
+_CONTROL = re.compile(r"placebo|control|sham|usual|standard care|no treatment", re.IGNORECASE)
+"""The one treatment in every study can as well be the drug, against several controls."""
 
 
 class Difference(NamedTuple):
@@ -90,7 +93,7 @@ class Comparisons:
             self.reference = UNNAMED_REFERENCE
         elif len(named) == 1 and not named & compared:
             self.reference = min(named)
-        elif not compared and len(everywhere) == 1:
+        elif not compared and len(everywhere) == 1 and _CONTROL.search(everywhere[0]):
             self.reference = everywhere[0]
         elif not pooled and not self._unnamed():
             studies.update(filter(None, self._named.values()))

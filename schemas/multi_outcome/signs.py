@@ -8,8 +8,8 @@ from schemas.faults import Faults, shown
 from schemas.multi_outcome.trials import Trials
 from schemas.results import Floats, Notice
 
-CONFLICT = -3.0
-"""In standard errors."""
+CONFLICT, DOUBT = -3.0, -1.64
+"""In standard errors: enough for a refusal, and for a warning."""
 
 
 def resolve_signs(
@@ -37,15 +37,16 @@ def resolve_signs(
 
     agreement = _agreement(trials.by_comparison * [1, *signs.values()])
     worst = np.unravel_index(agreement.argmin(), agreement.shape)
-    if agreement[worst] >= CONFLICT:
+    if agreement[worst] >= DOUBT:
         return signs, []
     pair = [outcomes[each] for each in worst]
     message = (
         f"The trials' effects on {shown(pair[0])} and {shown(pair[1])} contradict the sign of the "
         f"mapping between them, by {-agreement[worst]:.1f} standard errors, which would force an "
-        "effect to about 0. Check the signs of their differences and correlations, and `signs`."
+        "effect to about 0. Check the signs of their differences and correlations, and `signs`; "
+        "or give that instrument a meta_analysis of its own."
     )
-    if given.keys() >= set(pair) - {outcomes[0]}:
+    if agreement[worst] >= CONFLICT or given.keys() >= set(pair) - {outcomes[0]}:
         return signs, [Notice(code="sign_conflict", message=message)]
     faults.add(("correlations",), message)
     return signs, []

@@ -186,3 +186,33 @@ def test_a_decision_that_names_no_column_is_refused_before_the_fit():
         "strategies": {name: {"model": {"cost": 1, "effect": "pain"}} for name in "AB"},
     }
     assert "effect[Pain-VAS]" in refusal(decision)
+
+
+def pain_and_quality(rows):
+    correlations = {"csv": "outcome,Pain,QoL\nPain,1,-0.4\nQoL,-0.4,1\n"}
+    spec = {"kind": "multi_outcome", "baseline_outcome": "Pain", "correlations": correlations}
+    return spec | {"data": rows}
+
+
+def test_a_drug_in_every_study_is_not_taken_for_the_control():
+    def trials(common, *others):
+        return pain_and_quality(
+            [
+                {"study": study, "treatment": arm, "outcome": name, "mean": mean * own, "se": 0.2}
+                for study in range(6)
+                for arm, own in ((common, 0), (others[study % 2], 1))
+                for name, mean in (("Pain", -2), ("QoL", 3))
+            ]
+        )
+
+    assert faults_of(trials("drug", "placebo", "usual care"))[0].loc == ("reference",)
+    assert check_spec(trials("Placebo", "A", "B")).spec.reference == "Placebo"
+
+
+def test_an_instrument_that_leans_against_its_sign_is_reported():
+    rows = [
+        {"study": study, "treatment": "T", "outcome": name, "diff": diff, "se": se}
+        for study in range(6)
+        for name, diff, se in (("Pain", -2, 0.3), ("QoL", -1.15, 1))
+    ]
+    assert "sign_conflict" in [each.code for each in check_spec(pain_and_quality(rows)).warnings]
