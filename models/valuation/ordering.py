@@ -8,20 +8,16 @@ from scipy.special import ndtr
 from models.valuation.fit import Fit
 from models.valuation.value_set import ValueSet
 from schemas.results import Floats, Ints, Row
-from schemas.valuation.systems import FULL_HEALTH
+from schemas.valuation.systems import FULL_HEALTH, System
 
 _PAIRS_AT_ONCE = 50
 
 
 def illogical_pairs(fit: Fit, between: Callable[[], None]) -> list[Row]:
-    """Pairs one level apart. Any two states in the wrong order have such a pair between them."""
+    """Any two reported states in the wrong order have one of these pairs between them."""
     study, value_set = fit.layout.study, fit.layout.value_set(fit.stored)
     system, states = study.system, np.r_[FULL_HEALTH, fit.layout.states]
-    worse, dimension = np.nonzero(system.steps(states))
-    better_states = states[worse] - system.strides[dimension]
-    better = np.searchsorted(states, better_states)
-    listed = states[better] == better_states
-    worse, better, dimension = worse[listed], better[listed], dimension[listed]
+    worse, better = _nearest_pairs(system, states, between)
     rows: list[Row] = []
     for group, country in enumerate(study.survey.countries):
         means = np.r_[1.0, fit.by_state[:, group, 0]]
@@ -33,7 +29,7 @@ def illogical_pairs(fit: Fit, between: Callable[[], None]) -> list[Row]:
             pairs = states[better[block]], states[worse[block]]
             columns = (
                 *map(system.labels, pairs),
-                dimension[block].tolist(),
+                system.steps(pairs[1]) - system.steps(pairs[0]),
                 excess[block].tolist(),
                 _chance_reversed(value_set, group, *pairs).tolist(),
             )
@@ -42,7 +38,9 @@ def illogical_pairs(fit: Fit, between: Callable[[], None]) -> list[Row]:
                     "country": country,
                     "better": high,
                     "worse": low,
-                    "dimension": system.dimensions[changed],
+                    "dimension": system.dimensions[changed.argmax()]
+                    if changed.sum() == 1
+                    else None,
                     "excess": by,
                     "probability": chance,
                 }
@@ -50,6 +48,21 @@ def illogical_pairs(fit: Fit, between: Callable[[], None]) -> list[Row]:
             ]
             between()
     return rows
+
+
+def _nearest_pairs(system: System, states: Ints, between: Callable[[], None]) -> tuple[Ints, Ints]:
+    """Places of each worse state and its better: a level apart, or across unreported states."""
+    steps = system.steps(states)
+    neighbours = states[:, None] - system.strides
+    listed = (steps > 0) & np.isin(neighbours, states)
+    pairs = [(np.nonzero(listed)[0], np.searchsorted(states, neighbours[listed]))]
+    for worse in np.flatnonzero(((steps > 0) & ~listed).any(axis=1)):
+        earlier = steps[:worse]
+        across = np.where(listed[worse], earlier == steps[worse], earlier <= steps[worse])
+        better = np.flatnonzero(across.all(axis=1))
+        pairs.append((np.full(len(better), worse), better))
+        between()
+    return np.concatenate([each for each, _ in pairs]), np.concatenate([each for _, each in pairs])
 
 
 def _chance_reversed(value_set: ValueSet, group: int, better: Ints, worse: Ints) -> Floats:

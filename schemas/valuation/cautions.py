@@ -74,6 +74,14 @@ def _of_priors(study: Study, model: Model) -> Iterator[tuple[str, str]]:
             "the prior decides the utilities that are marked decided_by_prior.",
         )
         return
+    system = study.system
+    short = model.trend.worst_valued(study.valued) + 1 < system.levels
+    if dimensions := np.array(system.dimensions)[short].tolist():
+        yield (
+            "utilities_decided_by_prior",
+            f"No fitted state has the worst level of {dimensions}, "
+            "so the utilities marked decided_by_prior are extrapolated. Check `system`.",
+        )
     for at, name in enumerate(survey.countries if len(survey.countries) > 1 else ()):
         states = distinct(survey.state[study.used & (survey.country == at)[survey.respondent]])
         if terms := model.trend.undetermined(states):

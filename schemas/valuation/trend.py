@@ -69,4 +69,9 @@ class Trend:
 
     def decided_by_prior(self, valued: Ints, states: Ints) -> Bools:
         moved = self.design(states)[:, : self.leading] @ self._unseen(valued)
-        return np.square(moved).sum(axis=1) > 1e-8
+        beyond = self.system.steps(states) > self.worst_valued(valued)
+        return (np.square(moved).sum(axis=1) > 1e-8) | beyond.any(axis=1)
+
+    def worst_valued(self, valued: Ints) -> Ints:
+        """In each dimension, as steps from its best level. A slope says nothing further down."""
+        return self.system.steps(valued).max(axis=0)

@@ -287,3 +287,31 @@ def test_the_example_runs_and_compiles_nothing_new(two):
     assert result.converged
     assert len(result.tables["holdout"]) == 6
     assert len(multiplicative.signatures) == 1 >= len(additive.signatures)
+
+
+def survey_of(utilities, **options):
+    rng = np.random.default_rng(0)
+    data = [
+        {"respondent": who, "state": state, "value": 1 - scale * (1 - utility) + rng.normal(0, 0.1)}
+        for who, scale in enumerate(rng.lognormal(0, 0.2, 100).tolist())
+        for state, utility in utilities.items()
+    ]
+    return run_spec({"kind": "valuation", "data": data, **options}).result
+
+
+ODD = {"21111": 0.5, "23111": 0.75, "11211": 0.9, "11121": 0.88, "11112": 0.87, "12311": 0.6}
+ODD |= {"33333": -0.3, "22222": 0.4, "31132": 0.1, "13213": 0.3, "32121": 0.45, "11333": 0.1}
+
+
+def test_an_illogical_pair_is_found_across_states_that_are_not_reported():
+    result = survey_of(ODD, system="EQ-5D-3L", states=["11113"])
+    found = by(result.tables["illogical_pairs"], "better", "worse")["21111", "23111"]
+    assert found["dimension"] is None and found["probability"] > 0.99
+    assert "illogical_order" in [each.code for each in result.warnings]
+
+
+def test_levels_worse_than_any_valued_are_left_to_the_prior():
+    result = survey_of(ODD, system="EQ-5D-5L", states=["11113", "11114"])
+    utilities = by(result.tables["utilities"], "state")
+    assert [utilities[state]["decided_by_prior"] for state in ("11113", "11114")] == [False, True]
+    assert "utilities_decided_by_prior" in [each.code for each in result.warnings]
