@@ -48,6 +48,7 @@ def run(
 def _conclusions(found: Search, borderline: set[Model], helps: bool) -> list[Notice]:
     fits = found.fits
     plain = fits[PLAIN].dic
+    few = any(each.code == "tau_decided_by_prior" for each in fits[PLAIN].result.warnings)
     messages = {
         "no_heterogeneity": not found.heterogeneous
         and (
@@ -65,6 +66,9 @@ def _conclusions(found: Search, borderline: set[Model], helps: bool) -> list[Not
             "None of the candidates helps: none improves on random effects alone by more than "
             "chance would among so many, so the heterogeneity stays unexplained. A key candidate, "
             "or the lowest DIC, is no evidence against that."
+            if not few
+            else "No candidate can be shown to help: with so few studies the prior decides tau, "
+            "and even a strong modifier cannot be told from chance."
         ),
         "model_limit": found.untried
         and (
