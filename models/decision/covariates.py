@@ -33,6 +33,7 @@ def beyond_data(model: Model, values: Mapping[str, Floats]) -> list[str]:
             f"For {name}, {sentence}"
             for name, contrast, slope, value in computed_covariates(model, values)
             for end in np.unique(np.quantile(value, TAILS)).tolist()
-            for sentence in contrast.evidence.beyond_data({slope.regressor.name: end})
-            if sentence.startswith(f"{slope.regressor.name} = ")
+            for sentence in contrast.evidence.beyond_data(
+                slope.regressor, end, (contrast.treatment, contrast.versus)
+            )
         ]

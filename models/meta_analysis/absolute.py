@@ -11,11 +11,12 @@ from models.meta_analysis.fit import Fit
 from models.meta_analysis.likelihood import NUMPY
 from models.meta_analysis.prior_influence import decided_by_prior, prior_warnings
 from models.meta_analysis.refits import Refits
+from schemas.distributions import TAILS
 from schemas.meta_analysis.counts import cutpoint_names
 from schemas.meta_analysis.options import Absolute, NormalPrior
 from schemas.meta_analysis.scale import link_of
 from schemas.meta_analysis.spec import MetaAnalysisSpec
-from schemas.results import Floats, Row
+from schemas.results import Floats, Notice, Row
 
 
 def absolute_rows(fit: Fit, wanted: Absolute, refits: Refits) -> list[Row]:
@@ -27,6 +28,9 @@ def absolute_rows(fit: Fit, wanted: Absolute, refits: Refits) -> list[Row]:
     for regressor, slopes in zip(terms.regressors, terms.slopes, strict=True):
         if regressor.is_baseline_risk:
             eta += (slopes @ coefficients) * (baseline - regressor.centre)
+            ends = [] if isinstance(wanted.baseline, str) else np.quantile(baseline, TAILS)
+            beyond = [s for end in np.unique(ends) for s in evidence.beyond_data(regressor, end)]
+            refits.warn("For absolute", [Notice(code="extrapolation", message=s) for s in beyond])
     unbounded = evidence.left_by_data.frees(terms.effects).tolist()
     categories: list[str | None] = [*cutpoint_names(evidence.options)] or [None]
     rows = []

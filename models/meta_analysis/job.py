@@ -34,7 +34,7 @@ def run(
     tables |= deviance_tables(whole)
     if evidence.regressors:
         tables["slopes"] = slope_rows(evidence)
-    if spec.better is not None and spec.consistency != "ume":
+    if spec.better is not None and not evidence.why_no_ranks:
         effects = evidence.terms.effects[1:] @ whole.stored[whole.layout.coefficients]
         tables |= rank_tables(evidence.network.treatments, effects, spec.better)
 

@@ -112,9 +112,9 @@ class Contrasts:
                     Slope(regressor, slope, mean, at.formulas.get(column), at.mixes.get(column))
                 )
             for value in at.extremes(column):
-                for sentence in evidence.beyond_data({column: value}):
-                    if sentence.startswith(f"{regressor.name} = "):
-                        self._findings.warn("extrapolation", f"For {parameter}, {sentence}")
+                wanted = regressor.value_at({column: value})
+                for sentence in evidence.beyond_data(regressor, wanted, compared):
+                    self._findings.warn("extrapolation", f"For {parameter}, {sentence}")
         return weights, tuple(slopes)
 
     def _bounded(

@@ -1,8 +1,9 @@
 """A network with its model's terms, and which of its effects can be relied on."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,16 @@ from schemas.meta_analysis.terms import TermBuilder, Terms
 from schemas.results import Bools, Floats, Ints
 
 type At = Mapping[str, float | str]
+
+_ROUNDING = 1e-12
+
+
+class _Range(NamedTuple):
+    """Of a covariate, over the arms of some treatments."""
+
+    treatments: Bools
+    least: float
+    most: float
 
 
 @dataclass(frozen=True)
@@ -121,20 +132,52 @@ class Evidence:
         return problems
 
     @cached_property
-    def _ranges(self) -> list[tuple[float, float]]:
-        seen = (each.values[each.applies[self.network.treatment]] for each in self.regressors)
-        return [(values.min(), values.max()) for values in seen]
+    def _ranges(self) -> list[list[_Range]]:
+        """For each regressor, one for each slope that the data alone estimate."""
+        ranges = []
+        for regressor, slopes in zip(self.regressors, self.terms.slopes, strict=True):
+            own = regressor.covariate.interaction in ("independent", "class")
+            sharing = slopes.T[slopes.any(axis=0)] != 0 if own else [regressor.applies]
+            seen = [regressor.values[each[self.network.treatment]] for each in sharing]
+            ranges.append(
+                [_Range(t, v.min(), v.max()) for t, v in zip(sharing, seen, strict=True) if len(v)]
+            )
+        return ranges
 
-    def beyond_data(self, at: At) -> list[str]:
-        """A sentence for each of these valid covariate values that no study comes up to."""
-        sentences = []
-        for regressor, (least, most) in zip(self.regressors, self._ranges, strict=True):
-            if not least <= (value := regressor.value_at(at)) <= most:
-                sentences.append(
-                    f"{regressor.name} = {value:g} lies beyond the data, which run from "
-                    f"{least:g} to {most:g}, so the effects there are extrapolated."
+    def beyond_data(
+        self, regressor: Regressor, value: float, among: Sequence[str] | None = None
+    ) -> list[str]:
+        """A sentence, if a slope of these treatments has no study that comes up to the value."""
+        names = np.array(self.network.treatments)
+        ranges = next(
+            r for r, x in zip(self._ranges, self.regressors, strict=True) if x is regressor
+        )
+        missed = [
+            f"from {least:g} to {most:g}" + f" for {', '.join(names[own])}" * (len(ranges) > 1)
+            for own, least, most in ranges
+            if not least - _ROUNDING * abs(least) <= value <= most + _ROUNDING * abs(most)
+            and (among is None or np.isin(names[own], among).any())
+        ]
+        sentence = (
+            f"{regressor.name} = {value:g} lies beyond the data, which run {'; '.join(missed)}, "
+            "so the effects there are extrapolated."
+        )
+        return [sentence] * bool(missed)
+
+    @property
+    def why_no_ranks(self) -> str | None:
+        if self.options.consistency == "ume":
+            return (
+                "Unrelated mean effects put the treatments on no one scale, so there are no ranks."
+            )
+        for each, ranges in zip(self.regressors, self._ranges, strict=True):
+            is_dose = each.covariate.level == "arm" and len(ranges) > 1
+            if is_dose and self.beyond_data(each, each.centre):
+                return (
+                    f"Not every treatment was tried at {each.name} = {each.centre:g}, so there are "
+                    "no ranks. Give each one's values relative to its own usual one."
                 )
-        return sentences
+        return None
 
     def splittable(self) -> Iterator[tuple[int, int]]:
         """Compared pairs that the other studies also connect (van Valkenhoef et al. 2016)."""

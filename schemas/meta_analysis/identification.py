@@ -81,11 +81,6 @@ def model_warnings(evidence: Evidence) -> list[Notice]:
     if options.consistency == "ume":
         loose = freedom.frees(np.eye(len(evidence.terms.names)))
         subjects = [name for name, free in zip(evidence.terms.names, loose, strict=True) if free]
-        if options.better is not None:
-            message = (
-                "Unrelated mean effects put the treatments on no one scale, so there are no ranks."
-            )
-            warnings.append(Notice(code="no_ranks", message=message))
     else:
         apart, anchor = evidence.outside(freedom)
         subjects = [f"the effect of {name!r} against {anchor!r}" for name in apart]
@@ -103,8 +98,13 @@ def model_warnings(evidence: Evidence) -> list[Notice]:
         )
         for subject in subjects
     ]
+    if options.better is not None and (why := evidence.why_no_ranks):
+        warnings.append(Notice(code="no_ranks", message=why))
     beyond = [
-        sentence for setting in options.settings for sentence in evidence.beyond_data(setting)
+        sentence
+        for setting in ({}, *options.settings)
+        for regressor in evidence.regressors
+        for sentence in evidence.beyond_data(regressor, regressor.value_at(setting))
     ]
     warnings += [
         Notice(code="extrapolation", message=sentence) for sentence in dict.fromkeys(beyond)
