@@ -98,7 +98,11 @@ def break_even(evaluator: Evaluator, case: Case, asked: BreakEven) -> tuple[Row,
             _gain(evaluator, case, asked, asked.parameter, np.array([value]), drawn).mean()
         )
 
-    lower, upper = asked.between
+    # The strategies can be the same at an end, such as a duration of 0, and also cross inside.
+    ties = [end for end in asked.between if gain(float(end), False) == 0]
+    inward = 1e-6 * (asked.between[1] - asked.between[0])
+    lower = asked.between[0] + inward * (asked.between[0] in ties)
+    upper = asked.between[1] - inward * (asked.between[1] in ties)
     grid = np.linspace(lower, upper, SCAN)
     signs = np.sign(_gain(evaluator, case, asked, asked.parameter, grid))
     turns = np.flatnonzero(signs[1:] != signs[:-1])
@@ -106,11 +110,11 @@ def break_even(evaluator: Evaluator, case: Case, asked: BreakEven) -> tuple[Row,
     bracket = (grid[turns[0]], grid[turns[-1] + 1]) if len(turns) else (lower, upper)
 
     row: Row = asked.model_dump(include={"parameter", "strategy", "versus", "threshold"})
-    about = f"{asked.parameter} from {lower:g} to {upper:g}"
+    about = f"{asked.parameter} from {asked.between[0]:g} to {asked.between[1]:g}"
     warnings = []
     for column, drawn, ends in (
         ("base_case", False, bracket),
-        ("probabilistic", True, asked.between),
+        ("probabilistic", True, (lower, upper)),
     ):
         row[column] = None
         if several:
@@ -118,6 +122,9 @@ def break_even(evaluator: Evaluator, case: Case, asked: BreakEven) -> tuple[Row,
         first, last = (gain(float(end), drawn) for end in ends)
         if np.sign(first) != np.sign(last):
             row[column] = brentq(gain, *ends, args=(drawn,), xtol=1e-9 * (upper - lower))
+            continue
+        if len(ties) == 1 and gain(float(ties[0]), drawn) == 0:
+            row[column] = ties[0]
             continue
         outcome = {1: f"{asked.strategy!r} is better", -1: f"{asked.versus!r} is better"}
         message = (

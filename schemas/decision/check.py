@@ -99,7 +99,7 @@ def _check_outline(
         findings.fault(("subgroups",), f"The subgroups' weights sum to {total:.8g}, not 1.")
     for scenario in scenarios.values():
         for name, subgroup in subgroups.items():
-            for changed in sorted(scenario.changes() & subgroup.changes()):
+            for changed in sorted(scenario.clashes(subgroup)):
                 findings.fault(
                     (*scenario.loc, *changed),
                     f"Subgroup {name!r} changes this too, which would hide the scenario's change. "

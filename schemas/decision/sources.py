@@ -13,6 +13,14 @@ MAX_NESTING = 3
 MAX_JOBS = 100
 
 _nesting = ContextVar("nesting", default=0)
+_BY_ENTRY = {
+    ("sampling",),
+    ("columns",),
+    ("priors",),
+    ("priors", "treatments"),
+    ("priors", "parameters"),
+    ("priors", "mappings"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +59,7 @@ class Supply:
             varies = varies or {}
             if posted.get("effects") == "fixed" and isinstance(varies.get("priors"), dict):
                 varies = {**varies, "priors": {**varies["priors"], "tau": None}}
-            posted = {**varies, **posted}
+            posted = _merged(varies, posted)
         return self.check(posted, loc)
 
     def check(self, spec: Any, loc: Loc, job: str | None = None) -> Source | None:
@@ -124,6 +132,17 @@ class Supply:
         raised = spec.model_copy(update=update)
         self.check(raised, loc)
         return raised
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any], path: Loc = ()) -> dict[str, Any]:
+    """Within `_BY_ENTRY`, an entry that is not given stays, and a null one goes."""
+    merged = {**base, **changes}
+    for name, change in changes.items():
+        if (*path, name) in _BY_ENTRY and isinstance(change, dict):
+            earlier = base.get(name)
+            entries = _merged(earlier if isinstance(earlier, dict) else {}, change, (*path, name))
+            merged[name] = {key: entry for key, entry in entries.items() if entry is not None}
+    return merged
 
 
 def too_few_draws(held: int, wanted: int) -> str:

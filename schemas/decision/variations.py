@@ -46,6 +46,16 @@ class Layer:
             changed |= {("strategies", name, "model")} if strategy.model else set()
         return changed
 
+    def clashes(self, other: "Layer") -> set[Loc]:
+        """What both change. The common model is that of every strategy."""
+        own, theirs = self.changes(), other.changes()
+        models, their_models = (
+            {loc for loc in each if loc == ("model",) or loc[2:] == ("model",)}
+            for each in (own, theirs)
+        )
+        overlap = their_models and ("model",) in models | their_models
+        return own & theirs | (models if overlap else set())
+
 
 def read_layer(
     variation: Variation, loc: Loc, base: Layer | None, supply: Supply, findings: Findings

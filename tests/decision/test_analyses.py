@@ -174,3 +174,20 @@ def test_one_way_leaves_alone_a_subgroup_whose_parameter_changes_with_time():
     spec = decision(model, parameters, {"on": 0}, {"on": 1}, subgroups=subgroups)
     found = row(run_spec(spec | {"one_way": NEW_AGAINST_OLD}), "one_way")
     assert found["swing"] == pytest.approx(0.5 * 10 * 0.95 * 20000)
+
+
+@pytest.mark.parametrize(("between", "expected"), [([0, 10], 4.8650), ([0, 4], 0)])
+def test_a_tie_at_an_end_hides_no_break_even(between, expected):
+    model = {"cost": "3000 * d", "effect": "0.8 * (1 - exp(-0.5 * d))"}
+    search = {"parameter": "years", "strategy": "New", "versus": "Old", "threshold": 20_000}
+    spec = decision(model, {"years": 2}, {"d": 0}, {"d": "years"})
+    found = row(run_spec(spec | {"break_even": [search | {"between": between}]}), "break_even")
+    assert [found["base_case"], found["probabilistic"]] == pytest.approx([expected] * 2, abs=1e-3)
+
+
+def test_a_scenarios_model_may_not_hide_a_subgroups():
+    common, own = {"model": {"effect": 2}}, {"strategies": {"New": {"model": {"effect": 10}}}}
+    for scenario, severe in ((own, common), (common, own)):
+        subgroups = {"mild": {"weight": 0.5}, "severe": {"weight": 0.5, **severe}}
+        spec = decision({"effect": 10}, scenarios={"s": scenario}, subgroups=subgroups)
+        assert "'severe' changes this too" in refusal(spec)
