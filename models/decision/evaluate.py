@@ -132,10 +132,8 @@ class Evaluator:
         for level in range(LEVELS):
             trials = [self._settings(model, averaged, level, each) for each in ("first", "second")]
             if any(each.is_random for each in trials[0].values()):
-                one, other = (self._run(model, values, t, size, about, progress) for t in trials)
-                error = max(
-                    error_share(one.cost, other.cost), error_share(one.effect, other.effect)
-                )
+                runs = (self._run(model, values, each, size, about, progress) for each in trials)
+                error = error_share(*(np.array([run.cost, run.effect]) for run in runs))
             if error <= NEGLIGIBLE:
                 break
         return level, error

@@ -14,12 +14,24 @@ _ROUNDING = 1e-9
 
 
 def error_share(first: Floats, second: Floats) -> float:
-    """The largest in any total or difference between two, from two runs `[strategy, draw]`."""
-    dust = (_ROUNDING * np.abs(first).max()) ** 2
-    first, second = (np.vstack([each, np.zeros(each.shape[1])]) for each in (first, second))
+    """The largest, from two runs `[cost or effect, strategy, draw]`.
+
+    It looks at totals, differences between them, and net benefit where two strategies tie.
+    """
+    dust = _ROUNDING * np.abs(first).max(axis=(1, 2))
+    runs = np.pad([first, second], [(0, 0), (0, 0), (0, 1), (0, 0)])
     largest = 0.0
-    for strategy in range(len(first) - 1):
-        one, other = (each[strategy + 1 :] - each[strategy] for each in (first, second))
-        error, whole = (one - other).var(axis=1) / 2, (one.var(axis=1) + other.var(axis=1)) / 2
-        largest = max([largest, *(error[error > dust] / whole[error > dust])])
-    return largest
+    for strategy in range(first.shape[1]):
+        differences = runs[:, :, strategy + 1 :] - runs[:, :, strategy, None]
+        cost, effect = differences.swapaxes(0, 1)
+        dearer, better = (each.mean(axis=(0, 2))[:, None] for each in (cost, effect))
+        # A multiple of net benefit at the ICER, that needs no division.
+        net, net_dust = (
+            dearer * effect - better * cost,
+            abs(dearer) * dust[1] + abs(better) * dust[0],
+        )
+        for (one, other), least in ((cost, dust[0]), (effect, dust[1]), (net, net_dust.ravel())):
+            error, whole = (one - other).var(axis=1) / 2, (one.var(axis=1) + other.var(axis=1)) / 2
+            real = error > least**2
+            largest = max([largest, *(error[real] / whole[real])])
+    return min(largest, 1.0)

@@ -268,3 +268,24 @@ def test_each_scenario_keeps_its_own_warnings():
     warnings = run_spec(spec | {"evsi": {"s": study}, "population": population}).result.warnings
     said = [each.message.split(":")[0] for each in warnings if each.code == "study_not_worthwhile"]
     assert said == ["In scenario 'dear'", "In scenario 'worse'"]
+
+
+def test_a_scenario_that_changes_one_prior_keeps_the_others():
+    tight, tau = {"dist": "normal", "mean": 0, "sd": 0.1}, {"dist": "half_normal", "sd": 0.5}
+    source = SMOKING | {"priors": {"treatments": {GROUP: tight, SELF: tight}}}
+    change = {"priors": {"tau": tau, "treatments": {SELF: None}}}
+    scenarios = {"other prior": {"sources": {"trials": change}}}
+    spec = spec_of({"x": effect("mean")}, sources={"trials": source}, scenarios=scenarios)
+    _, varied = check_spec(spec).needs.values()
+    assert (varied.priors.tau.sd, list(varied.priors.treatments)) == (0.5, [GROUP])
+
+
+def test_a_rules_error_is_judged_in_net_benefit_too(fit):
+    """An input that drives both cost and effect hides it in each."""
+    parameters = {"x": effect("distribution"), "years": {"dist": "gamma", "mean": 1, "sd": 0.2}}
+    spec = spec_of(parameters, "years + 0.3 * (x > 1.3)", draws=2000)
+    spec["strategies"]["Old"]["set"]["gain"] = 0
+    spec["strategies"]["New"]["set"]["fee"] = "20000 * years + 2400"
+    draws = run_on(with_precise_means(fit), spec).draws
+    truth = 0.3 * above(1.3, draws["param_x"], draws["heterogeneity_x"])
+    assert (draws["effect_New"] - draws["param_years"] - truth).var() < 0.03 * truth.var()
