@@ -37,7 +37,7 @@ class SurvivalCohort:
         states, length = self._survival.states, self._timing.length
         followed = Followed(states=[*(state.name for state in states), DEAD])
         counts = scope.at_cycles(self._cycles, length)
-        middles = scope.at_cycles(self._cycles[1:] - 0.5, length)
+        middles = scope.at_cycles(self._cycles[1:], length, midway=True)
         floor = None
         if self._survival.background_mortality is not None:
             with at(self._where(None)):

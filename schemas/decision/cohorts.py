@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Set
 
 import numpy as np
 
@@ -28,14 +28,16 @@ from schemas.decision.sites import (
     state_sites,
     timing_sites,
 )
-from schemas.decision.structure import MAX_CYCLES, Markov, State, Survival
+from schemas.decision.structure import MAX_CYCLES, Markov, Payoff, State, Survival
 from schemas.faults import Loc
 from schemas.results import Floats
 
 BRANCH, START, MOVE = (
     f"the probability of {what}{{}}" for what in ("", "starting in ", "moving to ")
 )
-_DEAD = re.compile(r"dead|death|died|deceased", re.IGNORECASE)
+_AT_THE_START = "at cycle 0", 'the "cost" of the node'
+_ON_ARRIVAL = "on arrival", 'the state\'s "on_entry"'
+_DEAD = re.compile(r"(?<![a-z])(dead|deaths?|died|deceased|(?<!non.)fatal)(?![a-z])", re.I)
 
 
 class Constants:
@@ -126,12 +128,15 @@ class Constants:
                 if findings.count == earlier:
                     self.check_finite(counted, payoff_sites(state, here, CLOCKS), where)
                     self.check_finite(moving, move_sites(state, here), where)
-                if self._is_alive(name, state, counted):
+                if self._is_alive(name, state, counted, here):
                     living.add(name)
             self._warn_of_one_off_costs(cohort, weights[0] * length, length)
         else:
             timeless = (site for site in cohort_sites(cohort, loc) if not site.clocks)
             self.check_finite(self.scope, timeless, place(self.strategy, path))
+            first = cohort.states[0]
+            if self._sets_first_count_apart(first, MODEL_CLOCKS, length):
+                self._warn_of_weight(first.name, weights[0] * length, _AT_THE_START)
         uses = self.definitions.reach(site.formula for site in cohort_sites(cohort, loc))
         return Timing(count, length, discounts[0], discounts[1], weights, memory, living, uses)
 
@@ -140,14 +145,20 @@ class Constants:
         scope = self.scope.at_cycles(cycles, length)
         return scope.in_state_for(cycles) if memory > 1 else scope
 
-    def _is_alive(self, name: str, state: State, counted: Scope) -> bool:
+    def _is_alive(self, name: str, state: State, counted: Scope, loc: Loc) -> bool:
         if state.alive is not None:
             return state.alive
+        best = counted.value(state.effect).max() if self._known(state.effect) else math.nan
+        said = _DEAD.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
         if any(to != name and move.p != 0 for to, move in state.moves(name).items()):
-            return True
-        if self._known(state.effect) and counted.value(state.effect).max() == 0:
-            return False
-        return not _DEAD.search(name)
+            return not (said and best == 0)
+        if best < 0 and not (said and said.start() == 0):
+            self._findings.fault(
+                (*loc, "alive"),
+                f"{name!r} absorbs and has an effect below 0. Say whether it counts towards "
+                'life-years, with "alive": true or false.',
+            )
+        return not said if math.isnan(best) else bool(best > 0)
 
     def _memory(self, state: State, cycles: int, length: float) -> int:
         """Long stays are all alike if the clock is only ever compared with constants, or capped."""
@@ -175,27 +186,36 @@ class Constants:
         return math.inf
 
     def _warn_of_one_off_costs(self, markov: Markov, counted: float, length: float) -> None:
-        if counted == 1:
-            return
         entered = {to for name, state in markov.states.items() for to in state.moves(name)}
+        for name, state in markov.states.items():
+            if name in markov.start and state.costs():
+                clocks = MODEL_CLOCKS | STATE_CLOCKS
+                if name not in entered or self._sets_first_count_apart(state, clocks, length):
+                    self._warn_of_weight(name, counted, _AT_THE_START)
+            elif self._sets_first_count_apart(state, STATE_CLOCKS, length):
+                self._warn_of_weight(name, length, _ON_ARRIVAL)
+
+    def _sets_first_count_apart(self, state: Payoff, clocks: Set[str], length: float) -> bool:
+        """Whether a cost has a comparison of these clocks whose answer differs at 0 alone."""
         opening = self.scope.at_cycles(np.arange(3.0), length).in_state_for(np.arange(3.0))
-        for name in markov.start:
-            costs = list(markov.states[name].costs().values())
-            tests = (
-                opening.compute(term)
-                for expression in self.definitions.behind(costs)
-                for term in expression.root.walk()
-                if term.op in COMPARISONS.values()
-                and self.definitions.rests_on(term).isdisjoint(self._uncertain)
-                and self.definitions.rests_on(term) & (MODEL_CLOCKS | STATE_CLOCKS)
+        tests = (
+            opening.compute(term)
+            for expression in self.definitions.behind(list(state.costs().values()))
+            for term in expression.root.walk()
+            if term.op in COMPARISONS.values()
+            and self.definitions.rests_on(term).isdisjoint(self._uncertain)
+            and self.definitions.rests_on(term) & clocks
+        )
+        return any(a != b == c for a, b, c in tests)
+
+    def _warn_of_weight(self, state: str, weight: float, case: tuple[str, str]) -> None:
+        if weight != 1:
+            self._findings.warn(
+                "one_off_cost_weighted",
+                f"State {state!r} has a cost {case[0]} alone, which looks one-off, but state costs "
+                f"are yearly rates: counting and cycle_length multiply it by {weight:.4g}. To "
+                f"count it in full, make it {case[1]}.",
             )
-            if costs and (name not in entered or any(a != b == c for a, b, c in tests)):
-                self._findings.warn(
-                    "one_off_cost_weighted",
-                    f"State {name!r} has a cost at cycle 0 alone, which looks one-off, but state "
-                    f"costs are yearly rates: counting and cycle_length multiply it by "
-                    f'{counted:.4g}. To count it in full, make it the "cost" of the node.',
-                )
 
 
 def _weights(counting: str | list[float], cycles: int) -> Floats:

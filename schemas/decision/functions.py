@@ -22,8 +22,13 @@ class Function:
 
 
 def _test(compare: np.ufunc) -> Function:
-    """1 for true and 0 for false."""
-    return Function(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, compare(a, b)), 2, 2)
+    """1 for true and 0 for false. Numbers that differ only by rounding are equal."""
+
+    def test(a: Floats, b: Floats) -> Floats:
+        equal = abs(a - b) <= 1e-13 * np.minimum(abs(a), abs(b))
+        return np.where(np.isnan(a) | np.isnan(b), np.nan, compare(np.where(equal, b, a), b))
+
+    return Function(test, 2, 2)
 
 
 def _ifelse(test: Floats, if_true: Floats, if_false: Floats) -> Floats:

@@ -85,8 +85,10 @@ class Scope:
     def with_length(self, length: float) -> "Scope":
         return Scope(self.definitions, {CYCLE_LENGTH: np.array(length)}, self)
 
-    def at_cycles(self, cycles: Floats, length: float) -> "Scope":
-        clocks = {CYCLE: cycles, TIME: _years(cycles, length), CYCLE_LENGTH: np.array(length)}
+    def at_cycles(self, cycles: Floats, length: float, *, midway: bool = False) -> "Scope":
+        """With `midway`, the time is that half-way through each of these cycles."""
+        time = _years(cycles - 0.5 * midway, length)
+        clocks = {CYCLE: cycles, TIME: time, CYCLE_LENGTH: np.array(length)}
         return Scope(self.definitions, clocks, self)
 
     def in_state_for(self, cycles: Floats) -> "Scope":

@@ -162,7 +162,11 @@ def test_warns_when_counting_halves_a_one_off_cost(first):
         ("Dead", "-p", 1),
         ("CV death", "0 * p", 1),
         ("cured", "p", 10),
-        ("vegetative", -0.1, 10),
+        ("able-bodied", "p", 10),
+        ("near death", 0.2, 10),
+        ("FatalStroke", "-p", 1),
+        ("non-fatal stroke", "p", 10),
+        ("Death", -0.1, 1),
         ("vegetative", "-p", 10),
     ],
 )
@@ -177,3 +181,38 @@ def test_a_rate_needs_no_value_at_a_count_without_weight():
     model = markov({"well": {"effect": "line(time)"}}, counting="start")
     outcome = run_spec(decision(model, lookups={"line": line | {"between": "linear"}}))
     assert row(outcome, "strategies", strategy="Old")["effect"] == 45
+
+
+@pytest.mark.parametrize("name", ["vegetative", "worse than death", "stroke, fatal"])
+def test_a_lasting_loss_must_say_whether_it_is_lived(name):
+    states = {"well": {"effect": 1, "to": {name: 1}}, name: {"effect": -0.1}}
+    assert '"alive": true or false' in refusal(decision(markov(states)))
+    states[name]["alive"] = True
+    outcome = run_spec(decision(markov(states, counting="start")))
+    assert row(outcome, "totals", strategy="Old", quantity="life_years")["mean"] == 10
+
+
+def test_a_tunnel_that_costs_a_death_adds_no_life():
+    states = {"well": {"effect": 1, "to": {"cancer death": 1}}, "dead": {}}
+    states["cancer death"] = {"cost": 5000, "to": {"dead": 1}}
+    outcome = run_spec(decision(markov(states, counting="start")))
+    assert row(outcome, "totals", strategy="Old", quantity="life_years")["mean"] == 1
+
+
+@pytest.mark.parametrize("length", ["1 / 12", 0.1, "7 / 365.25"])
+def test_a_time_is_compared_as_its_cycle_is(length):
+    costs = {
+        f"{n} {sign}": f"(time {sign} {n} * cycle_length) != (cycle {sign} {n})"
+        for n in range(1, 9)
+        for sign in ("<", "<=", "==")
+    }
+    outcome = run_spec(decision(markov({"well": {"cost": costs}}, cycle_length=length)))
+    assert row(outcome, "base_case", strategy="Old")["cost"] == 0
+
+
+def test_warns_when_short_cycles_shrink_a_cost_on_arrival():
+    dead = {"cost": "ifelse(cycle_in_state == 0, 12000, 0)"}
+    states = {"well": {"effect": 1, "to": {"dead": 0.1, "well": "rest"}}, "dead": dead}
+    assert codes(run_spec(decision(markov(states)))) == []
+    (warning,) = run_spec(decision(markov(states, cycle_length="1 / 12"))).result.warnings
+    assert "on_entry" in warning.message and "0.08333" in warning.message

@@ -105,3 +105,16 @@ def test_oncology_example_breaks_even_at_its_threshold():
     for column, table in (("base_case", "base_case"), ("probabilistic", "strategies")):
         spec["parameters"]["price_a_month"] = found[column]
         assert row(run_spec(spec), table, strategy="New drug")["icer"] == pytest.approx(30000)
+
+
+def test_a_hazard_ratio_sees_whole_cycles():
+    curve = {"family": "exponential", "rate": 0.01, "hazard_ratio": "ifelse(cycle == 1, 20, 1)"}
+    time, surviving = alive(curve)
+    assert surviving[1:] == pytest.approx(np.exp(-0.01 * (time[1:] + 19 * time[1])))
+
+
+def test_warns_when_counting_shrinks_a_one_off_cost():
+    state = {"name": "alive", "cost": "ifelse(cycle == 0, 300000, 0)"}
+    state["until"] = {"family": "exponential", "rate": 0.1}
+    outcome = run_spec(decision(survival(state, counting="half_cycle")))
+    assert [each.code for each in outcome.result.warnings] == ["one_off_cost_weighted"]
