@@ -133,16 +133,23 @@ class Evidence:
 
     @cached_property
     def _ranges(self) -> list[list[_Range]]:
-        """For each regressor, one for each slope that the data alone estimate."""
+        """For each regressor, one for each slope that the data alone estimate, or each drug."""
         ranges = []
         for regressor, slopes in zip(self.regressors, self.terms.slopes, strict=True):
             own = regressor.covariate.interaction in ("independent", "class")
             sharing = slopes.T[slopes.any(axis=0)] != 0 if own else [regressor.applies]
+            if self._is_dose(regressor):
+                sharing = np.eye(len(slopes), dtype=bool)[regressor.applies]
             seen = [regressor.values[each[self.network.treatment]] for each in sharing]
             ranges.append(
                 [_Range(t, v.min(), v.max()) for t, v in zip(sharing, seen, strict=True) if len(v)]
             )
         return ranges
+
+    def _is_dose(self, regressor: Regressor) -> bool:
+        of_reference = np.nan_to_num(regressor.values[self.network.treatment == 0])
+        by_arm = regressor.covariate.level == "arm"
+        return by_arm and not regressor.categories and not of_reference.any()
 
     def beyond_data(
         self, regressor: Regressor, value: float, among: Sequence[str] | None = None
@@ -171,8 +178,8 @@ class Evidence:
                 "Unrelated mean effects put the treatments on no one scale, so there are no ranks."
             )
         for each, ranges in zip(self.regressors, self._ranges, strict=True):
-            is_dose = each.covariate.level == "arm" and len(ranges) > 1
-            if is_dose and self.beyond_data(each, each.centre):
+            apart = each.covariate.level == "arm" and len(ranges) > 1
+            if apart and self.beyond_data(each, each.centre):
                 return (
                     f"Not every treatment was tried at {each.name} = {each.centre:g}, so there are "
                     "no ranks. Give each one's values relative to its own usual one."

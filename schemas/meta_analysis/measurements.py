@@ -11,6 +11,7 @@ from schemas.results import Bools, Floats, Ints
 
 _WIDTH_OF_95 = 2 * 1.959963984540054
 _RANGE = 1e15
+_INTERVAL, _LOPSIDED = ("lower", "diff", "upper"), 0.05
 _NEAREST_END = 0.2
 """As a share of an interval. Rounding and exact limits seldom put an estimate nearer; slips do."""
 
@@ -21,7 +22,14 @@ def read_means(columns: Columns, rows: Bools, study: Ints, *, standardise: bool)
     if not columns.require("mean", *(("sd", "n") if by_sd else ("se",))):
         return None
     mean = _bounded(columns, "mean", columns.numbers("mean", rows))
-    from_sd = rows & (by_sd | (columns.given("sd") & ~columns.given("se")))
+    # Beside a diff, the se may as well be that of the diff.
+    own_se = columns.given("se") & ~columns.given("diff")
+    from_sd = rows & (by_sd | (columns.given("sd") & ~own_se))
+    columns.fault(
+        rows & ~from_sd & columns.given("se") & ~own_se,
+        "se",
+        "could be that of the mean or of the diff. Give only one of them, or give sd and n.",
+    )
     if from_sd.any() and not columns.require("n"):
         return None
     n, sd = read_patients(columns, from_sd), _positive(columns, "sd", from_sd)
@@ -51,7 +59,7 @@ def _standardised(mean: Floats, sd: Floats, n: Floats, study: Ints) -> tuple[Flo
 
 
 def read_contrasts(
-    columns: Columns, rows: Bools, study: Ints, labels: list[str]
+    columns: Columns, rows: Bools, study: Ints, labels: list[str], in_logs: bool
 ) -> Outcomes | None:
     """Each study has one row with no contrast: its baseline arm. See `Outcomes.relative`."""
     as_ratio = columns.given("ratio") & rows
@@ -65,6 +73,8 @@ def read_contrasts(
     if not columns.require(*needed):
         return None
     diff, se = _from_intervals(columns, by_interval, as_ratio)
+    if in_logs:
+        _refuse_ratios_as_diffs(columns, by_interval & ~as_ratio)
     plain = as_diff & ~by_interval
     diff[plain] = _bounded(columns, "diff", columns.numbers("diff", plain))[plain]
     se[plain] = _positive(columns, "se", plain)[plain]
@@ -132,6 +142,20 @@ def _from_intervals(columns: Columns, rows: Bools, as_ratio: Bools) -> tuple[Flo
         "the interval gives no standard error. Check the three numbers, or give diff and se.",
     )
     return estimate, width / _WIDTH_OF_95
+
+
+def _refuse_ratios_as_diffs(columns: Columns, rows: Bools) -> None:
+    """A log ratio lies in the middle of its interval, and a ratio in the middle of its log."""
+    three = np.array([columns.numbers(role, rows, optional=True) for role in _INTERVAL])[:, rows]
+    if not rows.any() or not (np.diff(three, axis=0, prepend=0) > 0).all():
+        return
+    plain, logged = (
+        np.mean(abs(lower + upper - 2 * estimate) / (upper - lower))
+        for lower, estimate, upper in (three, np.log(three))
+    )
+    if plain > max(_LOPSIDED, 3 * logged):
+        first = np.arange(len(rows)) == rows.argmax()
+        columns.fault(first, "diff", "takes the log of a ratio. If these are ratios, use ratio.")
 
 
 def _bounded(columns: Columns, role: str, values: Floats) -> Floats:

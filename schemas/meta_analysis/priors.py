@@ -61,7 +61,7 @@ def resolved_priors(
             faults.add(("priors", name), f"This prior is for {needs}, which the model lacks.")
     if given.beta is not None and not options.covariates:
         faults.add(("priors", "beta"), "This prior is for covariates, which the model lacks.")
-    if isinstance(given.tau, TurnerPrior) and options.measure != "odds_ratio":
+    if isinstance(given.tau, TurnerPrior) and (options.measure != "odds_ratio" or pools_baselines):
         faults.add(("priors", "tau"), "Turner's priors hold for log odds ratios only.")
     for name, prior in given.treatments.items():
         _check_width(prior, unit, ("priors", "treatments", name), faults)

@@ -16,7 +16,7 @@ MAX_ARMS = 10
 """In one study."""
 UNNAMED_REFERENCE = "control"
 DATA = ("data",)
-_CONTROL = re.compile(r"placebo|control|sham|usual|standard care|no treatment", re.IGNORECASE)
+_CONTROL = re.compile(r"placebo|control|sham|(usual|standard) care|no treatment", re.IGNORECASE)
 """The one treatment in every study can as well be the drug, against several controls."""
 
 
@@ -89,11 +89,12 @@ class Comparisons:
         studies = Counter(treatment for _, treatment in {report[:2] for report in reports})
         compared = {report.treatment for report in reports if _has_diff(report)}
         everywhere = [name for name, count in studies.items() if count == len(self._studies)]
+        controls = list(filter(_CONTROL.fullmatch, studies))
         if len(self._unnamed()) == len(self._studies):
             self.reference = UNNAMED_REFERENCE
         elif len(named) == 1 and not named & compared:
             self.reference = min(named)
-        elif not compared and len(everywhere) == 1 and _CONTROL.search(everywhere[0]):
+        elif not compared and len(everywhere) == 1 and controls == everywhere:
             self.reference = everywhere[0]
         elif not pooled and not self._unnamed():
             studies.update(filter(None, self._named.values()))

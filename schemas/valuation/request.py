@@ -1,5 +1,6 @@
 """Asking a valuation for the utility of a state, or the mean over a table of patients' states."""
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +18,10 @@ from schemas.valuation.states import State, read_states
 from schemas.valuation.study import Study
 
 MAX_DISTINCT_STATES = 20_000
-_LIKE_COUNTS = ("count", "weight", "share", "patients", "freq", "frequency", "proportion")
+_COUNTS = re.compile(r"counts?|freq|frequency", re.IGNORECASE)
+_LIKE_COUNTS = re.compile(
+    r"counts?\b|freq|weight|share|patients|proportion|percent|%|^number|^n[\W_]", re.IGNORECASE
+)
 
 
 class StateColumns(Strict):
@@ -111,10 +115,12 @@ def _listed(asked: UtilityRequest, study: Study, faults: Faults) -> tuple[Ints, 
         return nothing
     if columns.n is None and frame.find("n") is None:
         # One row a state looks like a tally, whose counts it would be wrong to pass over.
-        if len(np.unique(states)) == len(states):
-            for header in filter(None, map(frame.find, _LIKE_COUNTS)):
-                fix = f'Set "columns": {{"n": "{header}"}} to average by it, or else remove it.'
-                faults.add(frame.loc, f"Does {shown(header)} count patients? {fix}", column=header)
+        like_counts = (
+            _LIKE_COUNTS.search if len(np.unique(states)) == len(states) else _COUNTS.fullmatch
+        )
+        for header in filter(like_counts, frame.headers):
+            fix = f'Set "columns": {{"n": "{header}"}} to average by it, or else remove it.'
+            faults.add(frame.loc, f"Does {shown(header)} count patients? {fix}", column=header)
         return states, np.ones(len(states))
     if (roles := frame.roles(["n"], {"n": columns.n or "n"})) is None:
         return nothing

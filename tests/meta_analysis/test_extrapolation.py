@@ -1,5 +1,7 @@
 """Effects that are reported where a treatment has no data. The trials are simulated."""
 
+import pytest
+
 from tests.support import run_spec
 
 
@@ -17,11 +19,12 @@ def fit(data, **options):
     return result.tables, {each.code: each.message for each in result.warnings}
 
 
-def test_a_drug_is_not_ranked_at_anothers_dose():
+@pytest.mark.parametrize("interaction", ["independent", "common"])
+def test_a_drug_is_not_ranked_at_anothers_dose(interaction):
     def by_dose(b_per_a):
         a = [("A", mg, 600, events) for mg, events in ((5, 570), (10, 540), (20, 486))]
         b = [("B", mg * b_per_a, 600, events) for mg, events in ((5, 450), (10, 390), (20, 300))]
-        dose = {"column": "dose", "interaction": "independent"}
+        dose = {"column": "dose", "interaction": interaction}
         return fit(trials(*a, *b), covariates=[dose], better="lower")
 
     tables, said = by_dose(20)

@@ -205,7 +205,8 @@ def test_a_drug_in_every_study_is_not_taken_for_the_control():
             ]
         )
 
-    assert faults_of(trials("drug", "placebo", "usual care"))[0].loc == ("reference",)
+    for drug in ("drug", "CBT + usual care", "controlled release"):
+        assert faults_of(trials(drug, "placebo", "waiting list"))[0].loc == ("reference",)
     assert check_spec(trials("Placebo", "A", "B")).spec.reference == "Placebo"
 
 

@@ -66,6 +66,8 @@ def test_a_table_of_patients_is_the_average_of_its_states(method, monkeypatch):
         ({"country": "A", "states": [{"state": "2123"}]}, "states", "not a state"),
         ({"country": "A", "states": [{"state": "21232", "n": -1}]}, "states", "negative"),
         ({"country": "A", "states": [{"state": "21232", "count": 5}]}, "states", "count patients"),
+        ({"country": "A", "states": [{"state": "21232", "%": 5}]}, "states", "count patients"),
+        ({"country": "A", "states": [{"state": "21232", "freq": 5}] * 2}, "states", "count pat"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_fit(asked, place, words):
