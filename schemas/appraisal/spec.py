@@ -10,6 +10,7 @@ from pydantic import Discriminator, Field, Tag, field_validator
 
 from schemas.appraisal.arms import arm_means, impossible_arm
 from schemas.appraisal.columns import PARAMETER, Layout, read_layout
+from schemas.appraisal.differences import refuse_differences
 from schemas.appraisal.sheets import JoinedSheets, PsaSheets, read_sheets
 from schemas.appraisal.studies import AnyStudy
 from schemas.base import MAX_DRAWS, MAX_STORED_VALUES, Checked, FindJob, Spec, Strict
@@ -162,6 +163,8 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
     if len(frame) * len(layout.roles()) > MAX_STORED_VALUES or layout.past_limits():
         faults.raise_if_any()
     draws = _read_draws(frame, layout, spec)
+    faults.raise_if_any()
+    refuse_differences(layout, draws, faults)
     faults.raise_if_any()
     read = {
         "draws": len(frame),

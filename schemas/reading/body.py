@@ -1,5 +1,6 @@
 """The rows below a header, whatever file they came from. Only empty ones are ever left out."""
 
+import re
 from collections.abc import Callable
 from itertools import compress
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from schemas.faults import shown
 from schemas.reading.arrays import flags, mask
 from schemas.reading.cells import Cells, Column, Unreadable, cell_at
+from schemas.reading.labels import label_of
 from schemas.reading.layout import looks_numeric
 from schemas.results import Bools, Ints
 
@@ -19,6 +21,7 @@ type Body = tuple[list[Column], Ints, Bools]
 
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "median", "sd"}
 _SUMMARY_ROWS = 5
+_TOTAL = re.compile(r"(grand |sub)?totals?\b|sum\b|overall\b|pooled\b|all\b", re.IGNORECASE)
 
 
 def checked_cells(headers: list[str], header_line: int, body: Body, report: Report) -> Cells:
@@ -91,14 +94,25 @@ def _summary_rows(columns: list[Column], lines: Ints, broken: Bools, report: Rep
     summary = np.zeros(len(lines), bool)
     labels = next((column for column in columns if text(column, len(lines) - 1)), columns[0])
     first = text(labels, 0)
-    for row in range(max(len(lines) - _SUMMARY_ROWS, 1), len(lines)):
+    foot = range(max(len(lines) - _SUMMARY_ROWS, 1), len(lines))
+    for row in foot:
         if text(labels, row).strip(" :").casefold() in _SUMMARIES and not broken[row]:
             # In a column of names, "TOTAL" may be a trial; its row then has no gaps.
             gaps = any(text(each, 0) and not text(each, row) for each in columns)
             summary[row] = gaps or not first or looks_numeric(first)
+    totals = [row for row in foot if _TOTAL.match(text(labels, row)) and not broken[row]]
+    if totals and not _TOTAL.match(first) and sum(_adds_up(it, totals) for it in columns) > 1:
+        summary[totals] = True
     rows = np.flatnonzero(summary)
     report(
         lines[rows],
         lambda nth: f"The row {shown(cell_at(labels, rows[nth]))} sums up others. Remove it.",
     )
     return summary
+
+
+def _adds_up(column: Column, totals: list[int]) -> bool:
+    """Whether these rows hold between them the sum of all the others' counts."""
+    cells = map(label_of, column if isinstance(column, list) else column.to_pylist())
+    counts = [int(cell) if cell.isdecimal() and len(cell) < 12 else 0 for cell in cells]
+    return 0 < 2 * sum(counts[row] for row in totals) == sum(counts)

@@ -14,6 +14,7 @@ type Arms = dict[str, dict[int, str]]
 """For each role, the header of each arm."""
 
 _ANALYSIS = ("comparison number", "outcome number", "analysis group", "analysis number")
+_NAMES = ("name", "study or subgroup", "study", "study id")
 _ONLY_IN_HEADINGS = ("data type", "df")
 _TOTAL = re.compile(r"(?:sub)?total\W+9\d ?%", re.IGNORECASE)
 _LONGEST_SUM = 500
@@ -57,13 +58,13 @@ def study_rows(arms: Arms, table: Study, shared: Study) -> tuple[list[int], dict
             f"The export holds {len(analyses)} analyses, which must not be pooled. Export one "
             "outcome of one comparison, or delete the other rows."
         )
-    names = (
-        texts.get("name") or texts.get("study or subgroup") or texts.get("study") or [""] * count
-    )
+    names = next((texts[name] for name in _NAMES if name in texts), [""] * count)
     sums = [row for row in rows if _TOTAL.match(names[row])]
-    if "name" in texts and "events" in arms and "n" in arms:
+    if "events" in arms and "n" in arms:
         counts = [table[header] for role in ("events", "n") for header in arms[role].values()]
-        sums += _heading_sums(rows, counts)
+        # Only RevMan itself puts a heading over a single study.
+        sums += _heading_sums(rows, counts, 1 if "name" in texts else 2)
+        sums += _heading_sums(rows[::-1], counts, 2)
     message = "The row {} sums up others. Remove it."
     return rows, {row: message.format(shown(names[row])) for row in sums}
 
@@ -80,15 +81,15 @@ def _is_heading(texts: dict[str, list[str]], row: int) -> bool:
     )
 
 
-def _heading_sums(rows: list[int], columns: list[list[Any]]) -> list[int]:
-    """Headings that nothing marks as such: all their counts are those of the rows below."""
+def _heading_sums(rows: list[int], columns: list[list[Any]], fewest: int) -> list[int]:
+    """Headings that nothing marks as such: all their counts are those of the next rows."""
     cells = [[label_of(column[row]) for column in columns] for row in rows]
     counts = [[int(c) if c.isdecimal() and len(c) < 12 else 0 for c in row] for row in cells]
     found = []
     for at, left in enumerate(counts):
-        for below in counts[at + 1 : at + _LONGEST_SUM] if all(left) else ():
+        for parts, below in enumerate(counts[at + 1 : at + _LONGEST_SUM] if all(left) else (), 1):
             left = [whole - part for whole, part in zip(left, below, strict=True)]
-            if not any(left):
+            if not any(left) and parts >= fewest:
                 found.append(rows[at])
             if min(left) <= 0:
                 break

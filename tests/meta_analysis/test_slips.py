@@ -41,3 +41,16 @@ def test_turners_priors_are_not_for_baselines():
     table = "study,treatment,events,n A,P,30,100 B,P,40,200"
     options = {"synthesis": "baseline", "reference": "P", "priors": {"tau": tau}}
     assert "log odds ratios only" in refusal(table, **options)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "study,treatment,events,n A,P,9,90 A,D,5,80 B,P,3,50 B,D,2,40 Total,P,12,140 Total,D,7,120",
+        "Study,Events1,Total1,Events2,Total2 Adults,7,120,12,140 A,5,80,9,90 B,2,40,3,50 C,1,9,2,9",
+        "Study,Events1,Total1,Events2,Total2 A,5,80,9,90 B,2,40,3,50 Adults,7,120,12,140 C,1,9,2,9",
+    ],
+)
+def test_a_row_of_totals_is_no_study(table):
+    assert "sums up others" in faults_of(spec_of(table))[0].message
+    assert check_spec(spec_of(table.replace("120", "121")))

@@ -58,6 +58,7 @@ def test_files_as_people_save_them_equal_the_clean_one(text, lines):
         ('a,b\n"x,2\ny",4\nz,6\n', 2, "quotation mark"),
         ("draw,cost\n1,10\n2,20\nMean,15\n", 4, "sums up"),
         (",cost\n1,10\n2,20\nTotal,30\n", 4, "sums up"),
+        ("study,events,n\nLee,10,100\nRoy,20,150\nOverall,30,250\n", 4, "sums up"),
     ],
 )
 def test_an_unclear_layout_is_one_fault_on_its_line(text, row, words):
