@@ -33,7 +33,8 @@ def print_answer(job: Job, spec: dict[str, Any], result: dict[str, Any]) -> None
         if not rows:
             continue
         shown, note = _abridge(rows)
-        console.print(Text(f"\n{printable(section.title.format_map(spec))}", "bold"))
+        title = section.title(spec) if callable(section.title) else section.title.format_map(spec)
+        console.print(Text(f"\n{printable(title)}", "bold"))
         _print_whole(console, _table(section, shown))
         if note:
             console.print(Text(f"{note}; --out writes them all.", "dim"))
@@ -70,6 +71,7 @@ def _table(section: Section, rows: list[Row]) -> Table:
         names = section.columns or tuple(rows[0])
         columns = [(name, [row.get(name) for row in rows]) for name in names]
     columns = [column for column in columns if any(value is not None for value in column[1])]
+    columns = [column for column in columns if column[0] != "decided_by_prior" or any(column[1])]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     cells = []
     for position, (name, values) in enumerate(columns):

@@ -1,12 +1,14 @@
 """What `htafit run` prints for each job kind. A kind that is not listed shows all its tables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Section:
     table: str
-    title: str
+    title: str | Callable[[dict[str, Any]], str]
     """It may quote the resolved spec, as in `{reference}`."""
     columns: tuple[str, ...] = ()
     """All, if empty. A column with no values is left out."""
@@ -16,14 +18,21 @@ class Section:
     """A pattern that the first column must match."""
 
 
-_INTERVAL = ("mean", "sd", "median", "lower", "upper")
+_INTERVAL = ("mean", "sd", "median", "lower", "upper", "decided_by_prior")
 _VARIATION = ("threshold", "optimal", "icer", "probability", "evpi")
+
+
+def _effects_title(spec: dict[str, Any]) -> str:
+    what = "Pooled baseline on" if spec["synthesis"] == "baseline" else "Effects against"
+    where = ", at the covariates' centres" * bool(spec["covariates"])
+    return f"{what} {spec['reference']}{where} ({spec['link']} scale, 95% intervals)"
+
 
 LAYOUTS: dict[str, tuple[Section, ...]] = {
     "meta_analysis": (
         Section(
             "effects",
-            "Effects against {reference} ({link} scale, 95% intervals)",
+            _effects_title,
             ("treatment", *_INTERVAL, "pred_lower", "pred_upper"),
         ),
         Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"tau|beta\[.*"),

@@ -1,6 +1,7 @@
 """What decisions and trials share: thresholds, units, the plane and acceptability curves."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -55,7 +56,8 @@ class Units:
             return number(value)
         sign, size = "−" * (value < 0), number(abs(value))
         size = f"{abs(value):.2f}" if "." in size and 0.1 <= abs(value) < 100 else size
-        return f"{sign}{size} {self.cost}" if self.cost[-1].isalpha() else sign + self.cost + size
+        is_symbol = unicodedata.category(self.cost[-1]) == "Sc"
+        return sign + self.cost + size if is_symbol else f"{sign}{size} {self.cost}"
 
     def per_effect(self, value: float) -> str:
         return f"{self.money(value)} per {self.effect or 'unit of effect'}"

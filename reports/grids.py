@@ -83,7 +83,6 @@ def heading(column: str) -> str:
 
 
 def _cells(column: str, values: Sequence[Any]) -> list[str]:
-    sizes = [abs(each) for each in values if type(each) in (int, float) and each]
     show: Callable[[float], str] = column_format(values)
     if column == "rhat":
         show = "{:.3f}".format
@@ -91,8 +90,6 @@ def _cells(column: str, values: Sequence[Any]) -> list[str]:
         show = "{:,.0f}".format
     elif column == "mcse":
         show = partial(number, digits=2)
-    elif sizes and max(sizes) > 100 * min(sizes) and max(sizes) > 10:  # Rows in different units.
-        show = number
 
     def cell(value: Any) -> str:
         if isinstance(value, bool):

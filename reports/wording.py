@@ -79,6 +79,11 @@ def estimate(row: Mapping[str, Any], middle: str = "mean") -> str:
     return interval(row[middle], row["lower"], row["upper"])
 
 
+def prior_mark(row: Mapping[str, Any]) -> str:
+    """To follow the row's estimate in a sentence."""
+    return " (decided by the prior)" * bool(row.get("decided_by_prior"))
+
+
 def percent(share: float) -> str:
     if 0 < share < 0.005:
         return "under 1%"
@@ -127,6 +132,9 @@ def _is_group(value: Any) -> bool:
 def column_format(values: Sequence[Any]) -> Callable[[float], str]:
     """One number of decimals for a column: enough to tell its values apart."""
     numbers = sorted({each for each in values if type(each) in (int, float)})
+    sizes = [abs(each) for each in numbers if each]
+    if sizes and max(sizes) > max(100 * min(sizes), 10):  # Rows in different units.
+        return lambda value: number(value).replace("−", "-")
     decimals = 0
     if any(each != round(each) for each in numbers):
         largest = max(abs(numbers[0]), abs(numbers[-1]))

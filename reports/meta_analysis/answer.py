@@ -5,7 +5,7 @@ from reports.kinds import Answer
 from reports.meta_analysis.effects import treatments
 from reports.meta_analysis.scale import Scale, compares, direction
 from reports.stored import Stored, distinct
-from reports.wording import counted, estimate, listed, percent
+from reports.wording import counted, estimate, listed, percent, prior_mark
 
 
 def answer(stored: Stored) -> Answer:
@@ -17,7 +17,7 @@ def answer(stored: Stored) -> Answer:
         against = f" against {spec['reference']}" * compares(stored)
         sentences = [
             f"From {studies}, the {measure} for {effects[0]['treatment']}{against} is "
-            f"{scale.estimate(effects[0])}.{direction(stored)}"
+            f"{scale.estimate(effects[0])}{prior_mark(effects[0])}.{direction(stored)}"
         ]
     else:
         sentences = [_network(stored, studies)]
@@ -29,7 +29,10 @@ def answer(stored: Stored) -> Answer:
             f"the best is {percent(best['p_best'])}."
         )
     fit, tau = stored.rows("fit")[0], stored.parameter("tau")
-    spread = f"The between-study SD is {estimate(tau, 'median')} on the link scale. " if tau else ""
+    spread = ""
+    if tau:
+        spread = f"The between-study SD is {estimate(tau, 'median')} on the link scale"
+        spread += f"{prior_mark(tau)}. "
     sentences.append(
         f"{spread}The residual deviance is {fit['resdev']:,.1f} on {fit['data_points']:,} data "
         f"points, and the DIC is {fit['dic']:,.1f}."
@@ -55,7 +58,7 @@ def _regression(stored: Stored) -> list[str]:
         return []
     centres = [_centre(each["column"], each["centre"]) for each in covariates]
     rows = filter(None, map(stored.parameter, distinct(stored.rows("slopes"), "parameter")))
-    slopes = [f"{row['name']} is {estimate(row, 'median')}" for row in rows]
+    slopes = [f"{row['name']} is {estimate(row, 'median')}{prior_mark(row)}" for row in rows]
     return [f"That is at {listed(centres)}. On the link scale, the slope {listed(slopes, 4)}."]
 
 

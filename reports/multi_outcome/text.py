@@ -4,7 +4,7 @@ from reports.grids import MAX_ROWS, Grid, league
 from reports.kinds import Answer, Methods
 from reports.multi_outcome.figures import outcomes
 from reports.stored import Stored, distinct
-from reports.wording import counted, described, estimate, interval, part_shown
+from reports.wording import counted, described, estimate, interval, listed, part_shown, prior_mark
 
 _POOLED = "All active treatments"
 _PRIORS = {
@@ -19,8 +19,8 @@ _PRIORS = {
 def answer(stored: Stored) -> Answer:
     spec, effects, fit = stored.spec, stored.rows("effects"), stored.rows("fit")[0]
     studies = counted(len(distinct(stored.rows("residuals"), "study")), "study", "studies")
-    own = stored.rows("effects", outcome=spec["baseline_outcome"])[:6]
-    found = "; ".join(estimate(r) + f" with {r['treatment']}" * bool(r["treatment"]) for r in own)
+    own = stored.rows("effects", outcome=spec["baseline_outcome"])
+    found = listed((estimate(r) + f" with {r['treatment']}" * bool(r["treatment"]) for r in own), 7)
     sentences = [
         f"From {studies} on {counted(len(outcomes(stored)), 'instrument')}, the effect on "
         f"{spec['baseline_outcome']} against {spec['reference']} is {found}.",
@@ -28,7 +28,7 @@ def answer(stored: Stored) -> Answer:
         f"the DIC is {fit['dic']:,.1f}.",
     ]
     if cv := stored.parameter("cv"):
-        variation = estimate(cv, "median")
+        variation = estimate(cv, "median") + prior_mark(cv)
         sentences.insert(1, f"Mappings vary between studies with a coefficient of {variation}.")
     wide = stored.has("predictive")
     rows = [

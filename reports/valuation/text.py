@@ -42,7 +42,7 @@ def _utilities(stored: Stored, title: str, most: int) -> Grid:
 def answer(stored: Stored) -> Answer:
     countries = country_names(stored)
     own = stored.rows("utilities", country=countries[0])
-    state = min(own, key=lambda row: row["mean"])["state"]
+    state = min(own, key=lambda row: (row["decided_by_prior"], row["mean"]))["state"]
     worst = [
         _utility(row) + f" in {row['country']}" * bool(row["country"])
         for row in stored.rows("utilities", state=state)
@@ -53,6 +53,8 @@ def answer(stored: Stored) -> Answer:
         f"From {valuations:,} valuations, {counted(len(own), 'state')} are valued for {where}. The "
         f"lowest, {state}, has a mean utility of {listed(worst)}."
     ]
+    if unknown := sum(row["decided_by_prior"] for row in own):
+        sentences.append(f"That leaves out {unknown:,} whose utilities the prior decides.")
     errors = [
         f"{number(row['rmse'], 2)} for {row['scope'].replace('holdout', 'held-out')} states by the "
         f"{METHODS[row['method']].replace('Add', 'add')}"

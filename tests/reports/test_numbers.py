@@ -13,6 +13,7 @@ from reports.economics import ellipse_of
 from reports.files import figure_file, figure_files, overview, report_file
 from reports.images import NotDrawn
 from reports.kinds import presentation
+from reports.wording import column_format
 from tests.jobs_to_post import network
 from tests.reports.support import Page, chart, data_of, example, psa, stored_of, svg_texts, workbook
 
@@ -138,3 +139,22 @@ def test_a_workbook_has_every_table_and_the_joint_draws(monkeypatch):
     book = workbook(stored)
     assert book["draws"].max_row == 101
     assert any("Only 100 of the 400 draws" in (text or "") for _, text in book["About"].values)
+
+
+def test_a_small_number_keeps_its_digits_beside_a_large_one():
+    values = [1520.3, 0.0621, -0.5]
+    assert [*map(column_format(values), values)] == ["1,520", "0.0621", "-0.500"]
+
+
+@pytest.mark.parametrize(("unit", "text"), [("US$", "US$20,000"), ("GBP 2023", "20,000 GBP 2023")])
+def test_a_unit_never_runs_into_its_amount(unit, text):
+    assert (
+        text
+        in overview(stored_of(psa(units={"cost": unit}, thresholds=[20_000]))).answer.sentences[0]
+    )
+
+
+def test_a_headline_says_what_the_prior_decides():
+    data = {"csv": "study,treatment,events,n\nA,P,3,50\nA,D,0,50\nB,P,2,40\nB,D,0,40"}
+    stored = stored_of({"kind": "meta_analysis", "data": data, "reference": "P"})
+    assert all("decided by the prior" in each for each in overview(stored).answer.sentences)
