@@ -109,6 +109,12 @@ def model_warnings(evidence: Evidence) -> list[Notice]:
     warnings += [
         Notice(code="extrapolation", message=sentence) for sentence in dict.fromkeys(beyond)
     ]
+    if doubled := _doubled_studies(evidence):
+        message = (
+            f"Each treatment has several arms in {doubled[:20]}, and all are compared as if "
+            "randomised together. If those are separate trials or cohorts, name them apart."
+        )
+        warnings.append(Notice(code="repeated_arms", message=message))
     if options.consistency == "node_split" and not any(evidence.splittable()):
         message = (
             "No comparison has both direct evidence and independent indirect evidence, as the "
@@ -116,3 +122,15 @@ def model_warnings(evidence: Evidence) -> list[Notice]:
         )
         warnings.append(Notice(code="nothing_to_split", message=message))
     return warnings
+
+
+def _doubled_studies(evidence: Evidence) -> list[str]:
+    """A factorial trial can look like this, and so do two trials of one name."""
+    network, options = evidence.network, evidence.options
+    if any(each.level == "arm" for each in options.covariates):
+        return []
+    arms = np.zeros(network.holds.shape, np.int64)
+    np.add.at(arms, (network.study, network.treatment), 1)
+    ungrouped = ~np.isin(network.treatments, list(options.groups))
+    doubled = ((arms > 1) & ungrouped | (arms == 0)).all(axis=1)
+    return [network.studies[at] for at in np.flatnonzero(doubled)]

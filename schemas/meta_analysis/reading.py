@@ -34,7 +34,7 @@ def read_network(options: MetaAnalysisOptions, columns: Columns) -> Network | No
     _exclude(options, columns, studies)
     treatments, reference = _grouped(options, columns, given)
     if options.synthesis == "effects":
-        _check_studies(options, columns, studies, given)
+        _check_studies(columns, studies)
     elif reference is None:  # `check_combinations` asks for it.
         return None
     elif reference in treatments:
@@ -109,25 +109,16 @@ def _grouped(
     return [group_of.get(name, name) for name in given], reference
 
 
-def _check_studies(
-    options: MetaAnalysisOptions, columns: Columns, studies: list[str], treatments: list[str]
-) -> None:
-    told_apart = any(each.level == "arm" for each in options.covariates)
+def _check_studies(columns: Columns, studies: list[str]) -> None:
     rows: dict[str, list[int]] = {}
     for row in np.flatnonzero(columns.used).tolist():
         rows.setdefault(studies[row], []).append(row)
     rows.pop("", None)
     for study, arms in rows.items():
-        repeats = Counter(treatments[arm] for arm in arms).values()
         if len(arms) > MAX_ARMS_IN_A_STUDY:
             problem = f"has {len(arms):,} arms; the limit is {MAX_ARMS_IN_A_STUDY}."
         elif len(arms) == 1:
             problem = "has one arm, so it compares nothing. Add its other arms or leave it out."
-        elif len(repeats) > 1 and min(repeats) > 1 and not told_apart:
-            problem = (
-                "has each of its treatments more than once, as two trials of one name would. Name "
-                "them apart; or, in one trial, name the arms apart and join them in groups."
-            )
         else:
             continue
         columns.fault(np.arange(len(studies)) == arms[0], "study", f"{shown(study)} {problem}")

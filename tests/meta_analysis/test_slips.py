@@ -15,11 +15,12 @@ def refusal(table, **options):
     return fault.message
 
 
-def test_two_trials_of_one_name_are_not_merged():
+def test_two_trials_of_one_name_are_not_merged_in_silence():
     table = "study,treatment,events,n S,P,10,100 S,D,15,200 S,{},100,200 S,{},41,100"
-    assert "two trials of one name" in refusal(table.format("P", "D"))
+    (warning,) = check_spec(spec_of(table.format("P", "D"))).warnings
+    assert warning.code == "repeated_arms" and "['S']" in warning.message
     groups = {"Placebo": ["P", "P2"], "Drug": ["D", "D2"]}
-    assert check_spec(spec_of(table.format("P2", "D2"), groups=groups)).read["arms"] == 4
+    assert not check_spec(spec_of(table.format("P2", "D2"), groups=groups)).warnings
 
 
 def test_the_se_of_a_diff_is_not_taken_for_an_arms():
