@@ -46,6 +46,12 @@ def text_of(cell: object) -> str:
     return "" if cell is None else str(cell).strip()
 
 
+def count_of(cell: object) -> int:
+    """0 for whatever is no count."""
+    label = label_of(cell)
+    return int(label) if label.isdecimal() and len(label) < 12 else 0
+
+
 def _filled(column: Column) -> Bools:
     if isinstance(column, list):
         return np.array(
@@ -113,6 +119,5 @@ def _summary_rows(columns: list[Column], lines: Ints, broken: Bools, report: Rep
 
 def _adds_up(column: Column, totals: list[int]) -> bool:
     """Whether these rows hold between them the sum of all the others' counts."""
-    cells = map(label_of, column if isinstance(column, list) else column.to_pylist())
-    counts = [int(cell) if cell.isdecimal() and len(cell) < 12 else 0 for cell in cells]
+    counts = list(map(count_of, column if isinstance(column, list) else column.to_pylist()))
     return 0 < 2 * sum(counts[row] for row in totals) == sum(counts)

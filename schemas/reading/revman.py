@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from schemas.faults import shown
-from schemas.reading.body import text_of
+from schemas.reading.body import count_of, text_of
 from schemas.reading.cells import Unreadable
 from schemas.reading.labels import label_of
 
@@ -83,8 +83,7 @@ def _is_heading(texts: dict[str, list[str]], row: int) -> bool:
 
 def _heading_sums(rows: list[int], columns: list[list[Any]], fewest: int) -> list[int]:
     """Headings that nothing marks as such: all their counts are those of the next rows."""
-    cells = [[label_of(column[row]) for column in columns] for row in rows]
-    counts = [[int(c) if c.isdecimal() and len(c) < 12 else 0 for c in row] for row in cells]
+    counts = [[count_of(column[row]) for column in columns] for row in rows]
     found = []
     for at, left in enumerate(counts):
         for parts, below in enumerate(counts[at + 1 : at + _LONGEST_SUM] if all(left) else (), 1):
