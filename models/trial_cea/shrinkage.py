@@ -47,11 +47,13 @@ def _share_unexplained(design: Design, quantity: Quantity) -> float:
     """Of the variance within a centre's arm, by a linear regression on the patients' covariates."""
     trial = design.recorded
     columns = trial.columns_of(design.options.covariates.of(quantity))
+    if not columns:
+        return 1.0
     table = np.vstack([trial.outcome(quantity), trial.x[columns]])
     complete = ~np.isnan(table).any(axis=0)
     table, cell = table[:, complete], trial.cell[complete]
     spare = len(cell) - np.count_nonzero(np.bincount(cell))
-    if not columns or spare <= len(columns):
+    if spare <= len(columns):
         return 1.0
     table -= np.array([np.bincount(cell, row)[cell] for row in table]) / np.bincount(cell)[cell]
     table /= np.maximum(np.linalg.norm(table, axis=1, keepdims=True), 1e-300)

@@ -148,10 +148,13 @@ class Constants:
     def _is_alive(self, name: str, state: State, counted: Scope, loc: Loc) -> bool:
         if state.alive is not None:
             return state.alive
-        best = counted.value(state.effect).max() if self._known(state.effect) else math.nan
         said = _DEAD.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-        if any(to != name and move.p != 0 for to, move in state.moves(name).items()):
-            return not (said and best == 0)
+        leaves = any(to != name and move.p != 0 for to, move in state.moves(name).items())
+        if leaves and not said:
+            return True
+        best = counted.value(state.effect).max() if self._known(state.effect) else math.nan
+        if leaves:
+            return bool(best != 0)
         if best < 0 and not (said and said.start() == 0):
             self._findings.fault(
                 (*loc, "alive"),

@@ -23,10 +23,11 @@ def read_means(columns: Columns, rows: Bools, study: Ints, *, standardise: bool)
         return None
     mean = _bounded(columns, "mean", columns.numbers("mean", rows))
     # Beside a diff, the se may as well be that of the diff.
-    own_se = columns.given("se") & ~columns.given("diff")
+    has_se = columns.given("se")
+    own_se = has_se & ~columns.given("diff")
     from_sd = rows & (by_sd | (columns.given("sd") & ~own_se))
     columns.fault(
-        rows & ~from_sd & columns.given("se") & ~own_se,
+        rows & ~from_sd & has_se & ~own_se,
         "se",
         "could be that of the mean or of the diff. Give only one of them, or give sd and n.",
     )
