@@ -26,7 +26,7 @@ import redis
 from tests.cluster import cluster, until_ready
 from tests.daemons import until
 from tests.jobs_to_post import decision, network
-from tests.processes import PATIENCE, alive, server
+from tests.processes import alive, server
 from tests.support import run_spec
 
 SETTINGS = {"lease_seconds": 4, "warm_kinds": "meta_analysis,decision"}
@@ -91,7 +91,7 @@ def _kill_outright(role):
     family = role.family()
     role.process.kill()
     role.process.wait()
-    until(lambda: not any(map(alive, family)), 20)
+    until(lambda: not any(map(alive, family)))
 
 
 class ClusterFaults:
@@ -198,7 +198,7 @@ def through_serve(jobs, workers, kills=3):
         def kill(began):
             busy = "SELECT 1 FROM jobs WHERE status = 'running' AND attempt = 1"
             busy += f" AND started_at > {began}"  # Not a job that the last server left.
-            until(lambda: sql(f"{busy} AND progress ->> 'done' > 0"), PATIENCE)
+            until(lambda: sql(f"{busy} AND progress ->> 'done' > 0"))
             _kill_outright(client.gateways[0].role)
             client.gateways[0] = start()
 

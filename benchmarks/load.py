@@ -24,9 +24,9 @@ from sqlalchemy import insert, select
 from store import jobs, tables
 from store.database import Database
 from tests.cluster import cluster, until_ready
-from tests.daemons import until
+from tests.daemons import PATIENCE, until
 from tests.jobs_to_post import decision, example, network
-from tests.processes import PATIENCE, server
+from tests.processes import server
 
 SETTINGS = {"warm_kinds": "meta_analysis,decision"}
 
@@ -45,7 +45,7 @@ def deployed(clustered, workers):
         tempfile.TemporaryDirectory() as folder,
         server("--workers", workers, "--warm", data_dir=folder, **SETTINGS) as api,
     ):
-        until(lambda: len(api.get("/health/workers").json()["workers"]) == workers, PATIENCE)
+        until(lambda: len(api.get("/health/workers").json()["workers"]) == workers)
         yield api, f"sqlite:///{folder}/htafit.sqlite", api.role.workers()
 
 

@@ -7,7 +7,7 @@ import psycopg
 
 from tests import daemons
 from tests.daemons import until
-from tests.processes import PATIENCE, htafit, role, server
+from tests.processes import htafit, role, server
 
 
 class Cluster:
@@ -51,4 +51,4 @@ def until_ready(api, *workers):
             assert worker.process.poll() is None, worker.log.read_text()
         return len(api.get("/health/workers").json()["workers"]) >= len(workers)
 
-    until(ready, PATIENCE)
+    until(ready)

@@ -15,22 +15,25 @@ import psycopg
 import pytest
 import redis
 
+# Every wait is this long, so that it ends a hang and never judges speed.
+PATIENCE = 300
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
-def until(condition, seconds=60, tolerating=()):
+def until(condition, tolerating=()):
     """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + PATIENCE
     while True:
         try:
             if value := condition():
                 return value
         except tolerating:
             pass
-        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        assert time.monotonic() < deadline, f"still not true after {PATIENCE} s"
         time.sleep(0.02)
 
 

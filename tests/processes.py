@@ -14,11 +14,9 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.daemons import until
+from tests.daemons import PATIENCE, until
 
 HTAFIT = Path(sys.executable).with_name("htafit")
-# The first job on a new machine compiles its model.
-PATIENCE = 300
 
 
 def environment(**settings):
@@ -48,7 +46,7 @@ class Role:
             assert match or running, self.log.read_text()
             return match
 
-        return until(found, PATIENCE)
+        return until(found)
 
     def records(self):
         lines = self.log.read_text().splitlines()
@@ -125,7 +123,7 @@ class Api(httpx.Client):
             assert job["status"] in ("queued", "running"), job
             return job["status"] == "running" and job["progress"]["done"] > 0
 
-        until(sampling, PATIENCE)
+        until(sampling)
 
 
 @contextmanager

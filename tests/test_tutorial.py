@@ -14,8 +14,7 @@ import pytest
 from PIL import Image
 
 from cli.bundles import report_on_bundle
-from tests.daemons import program
-from tests.processes import PATIENCE
+from tests.daemons import PATIENCE, program
 from tests.reports.support import Page
 from tests.support import ROOT
 

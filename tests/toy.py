@@ -54,7 +54,7 @@ def run(checked, needed, control):
         raise KeyError("a patient's name")
     if spec.trouble in ("hung", "greedy"):
         hoard = np.ones(50_000_000 if spec.trouble == "greedy" else 1)
-        time.sleep(60 * hoard[0])
+        time.sleep(600 * hoard[0])
     while spec.trouble == "endless":
         control.report("spinning", 0.5)
     return outcome(spec.value + sum(each.draws["total"][0] for each in needed.values()))

@@ -8,9 +8,8 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 from reports.files import figure_file
-from tests.daemons import program, until
+from tests.daemons import PATIENCE, program, until
 from tests.jobs_to_post import network, slow_model
-from tests.processes import PATIENCE
 from tests.reports.support import AWKWARD, psa, stored_of
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -118,9 +117,9 @@ def test_a_schedules_history_says_what_changed(page, site):
     upload("Old", "New")
     asked = {"name": "Living", "spec": psa() | {"psa": {"dataset": "draws"}}, "on_new_data": True}
     schedule = site.post("/v1/schedules", json=asked, headers=page.key).json()
-    until(lambda: finished() == 1, PATIENCE)
+    until(lambda: finished() == 1)
     upload("New", "Old")
-    until(lambda: finished() == 2, PATIENCE)
+    until(lambda: finished() == 2)
     page.get_by_role("link", name="Schedules").click()
     page.get_by_role("link", name="Living").click()
     expect(page.locator(".run")).to_have_count(2)

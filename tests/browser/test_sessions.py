@@ -9,13 +9,14 @@ from sqlalchemy import select, update
 
 from store import keys, sessions
 from store.tables import sessions as table
+from tests.daemons import PATIENCE
 from tests.reports.support import Page, psa
 from tests.support import ROOT
 
 
 @pytest.fixture
 def visitor(site):
-    with httpx.Client(base_url=site.base_url, timeout=60, trust_env=False) as client:
+    with httpx.Client(base_url=site.base_url, timeout=PATIENCE, trust_env=False) as client:
         yield client
 
 

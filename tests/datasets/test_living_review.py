@@ -11,7 +11,6 @@ from store.database import Database
 from tests import processes
 from tests.daemons import until
 from tests.datasets.support import ARMS, NEW_TRIAL, decision, grid, network, upload, workbook
-from tests.processes import PATIENCE
 
 
 def put(api, name, content, **params):
@@ -25,7 +24,7 @@ def runs_once_compared(api, schedule, count):
         time.sleep(0.1)
         return len(items) >= count and all(run["changes"] for run in items) and items
 
-    return until(compared, PATIENCE)
+    return until(compared)
 
 
 def scheduled_decision(api, name):

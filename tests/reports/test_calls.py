@@ -17,7 +17,7 @@ from PIL import Image
 from jobs.settings import Settings
 from store import keys
 from store.database import Database
-from tests.daemons import program, until
+from tests.daemons import PATIENCE, program, until
 from tests.jobs_to_post import saved
 from tests.processes import alive, htafit, server
 from tests.reports.support import psa, svg_texts
@@ -123,7 +123,7 @@ def test_a_client_example_runs(own, key, script, tmp_path):
 
     def run(spec):
         command = [runner, ROOT / "examples/clients" / script, saved(spec, tmp_path)]
-        options = {"cwd": tmp_path, "env": os.environ | settings, "timeout": 120}
+        options = {"cwd": tmp_path, "env": os.environ | settings, "timeout": PATIENCE}
         return subprocess.run(command, capture_output=True, text=True, **options)
 
     done = run(psa(("Old", "Newer")))

@@ -15,6 +15,8 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from tests.daemons import PATIENCE
+
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -46,7 +48,7 @@ def test_no_5xx_and_no_answer_outside_the_schema(stocked):
             case.query = {"since": stocked.job_id} if "since" in case.query else {}
         case.query.pop("wait", None)
         case.headers["Authorization"] = f"Bearer {stocked.key}"
-        answer = case.call_and_validate(str(stocked.api.base_url), checks=CHECKS)
+        answer = case.call_and_validate(str(stocked.api.base_url), checks=CHECKS, timeout=PATIENCE)
         if answer.status_code < 300:
             succeeded.add(case.operation.label)
 

@@ -3,6 +3,7 @@ import asyncio
 from service import watcher
 from store import lifecycle
 from store.listener import listen
+from tests.daemons import PATIENCE
 from tests.toy import queue
 
 
@@ -29,4 +30,4 @@ def test_an_end_wakes_its_own_waiters_without_polling(database, monkeypatch):
             await ended.wait()
             assert not other_ended.is_set()
 
-    asyncio.run(asyncio.wait_for(wait(), 30))
+    asyncio.run(asyncio.wait_for(wait(), PATIENCE))

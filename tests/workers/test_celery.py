@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from tests.cluster import cluster, until_ready
-from tests.daemons import until
+from tests.daemons import PATIENCE, until
 from tests.jobs_to_post import example, long_fit, network, slow_model
 from tests.processes import alive
 
@@ -49,13 +49,13 @@ def test_a_short_job_passes_long_ones_and_cancelling_frees_the_worker(servers):
     assert states == [("running", 1), ("queued", 0), ("queued", 0), ("queued", 1)]
     for job_id in (unlike, *batch[::-1]):
         api.post(f"/v1/jobs/{job_id}/cancel")
-    until(lambda: api.get("/health/workers").json()["workers"][0]["busy"] == 0, 20, IndexError)
+    until(lambda: api.get("/health/workers").json()["workers"][0]["busy"] == 0, IndexError)
 
 
 def test_a_job_past_its_memory_fails_alone(servers):
     greedy = servers.api.submit(long_fit() | {"sampling": {"min_draws": 1_000_000}})
     assert servers.api.run(network())["converged"]
-    job = servers.api.job(greedy, 120)
+    job = servers.api.job(greedy, PATIENCE)
     assert (job["error"]["code"], job["attempts"]) == ("out_of_memory", 1)
     assert servers.api.run(long_fit() | {"sampling": {}})["converged"]
 
@@ -66,7 +66,7 @@ def test_a_worker_drains_when_its_whole_group_is_told_to_stop(servers):
     api.until_sampling(in_hand)
     family = worker.family()
     os.killpg(worker.process.pid, signal.SIGTERM)
-    assert worker.process.wait(120) == 0
+    assert worker.process.wait(PATIENCE) == 0
     states = [(job["status"], job["attempts"]) for job in map(api.job, (in_hand, later))]
     assert states == [("succeeded", 1), ("queued", 0)]
     until(lambda: not any(map(alive, family)))

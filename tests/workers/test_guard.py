@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.daemons import PATIENCE
 from tests.support import ROOT
 from tests.toy import fresh, queue
 
@@ -27,5 +28,5 @@ def test_a_job_that_cannot_be_stopped_fails_and_ends_its_process(database, troub
         queue(database),
     )
     command = [sys.executable, "-c", WORKER, database.url.render_as_string()]
-    assert subprocess.run(command, cwd=ROOT, timeout=50).returncode == 1
+    assert subprocess.run(command, cwd=ROOT, timeout=PATIENCE).returncode == 1
     assert (fresh(database, job).error["code"], fresh(database, other).status) == (code, "queued")

@@ -1,4 +1,4 @@
-from tests.daemons import until
+from tests.daemons import PATIENCE, until
 from tests.jobs_to_post import long_fit, network, slow_model
 from tests.processes import alive, server
 
@@ -18,10 +18,10 @@ def test_a_short_job_passes_a_long_one_and_stopping_drains_then_requeues(tmp_pat
     def stop(api):
         family = api.role.family()
         api.role.process.terminate()
-        assert api.role.process.wait(120) == 0
+        assert api.role.process.wait(PATIENCE) == 0
         until(lambda: not any(map(alive, family)))
 
-    with server("--workers", 1, data_dir=tmp_path, drain_seconds=120) as api:
+    with server("--workers", 1, data_dir=tmp_path, drain_seconds=PATIENCE) as api:
         drained, endless = api.submit(slow_model(60_000)), api.submit(slow_model())
         api.until_sampling(drained)
         stop(api)

@@ -6,7 +6,7 @@ import pytest
 from jobs.logs import JsonLines
 from jobs.sweeper import requeue_expired
 from store import jobs, lifecycle, results
-from tests.daemons import until
+from tests.daemons import PATIENCE, until
 from tests.toy import count, fresh, queue, runs, total, toy
 from workers import run
 from workers.inline import run_to_end
@@ -76,7 +76,7 @@ def test_a_running_job_shows_progress_and_can_be_stopped(database, how):
                 lifecycle.cancel(connection, job)
             else:
                 jobs.remove(connection, workspace=job.workspace, job_id=job.id)
-        assert running.result(30) == []
+        assert running.result(PATIENCE) == []
     assert count(database, "results") == 0
 
 
