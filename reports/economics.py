@@ -24,12 +24,12 @@ from reports.grids import Grid, league
 from reports.kinds import Thresholds
 from reports.stored import Stored, distinct, evenly, grouped
 from reports.wording import interval, number, part_shown
+from schemas.appraisal.spec import USUAL_THRESHOLD
 from schemas.results import Floats, Row
 
 VALUES_READ = 4_000_000
 """Past this many costs and effects, the draws are thinned."""
 _ENOUGH_THRESHOLDS = 25
-_USUAL_THRESHOLD = 20_000
 _CLOUD = 2400
 _ROUNDING = 1e-12
 _RADIUS_95 = 2.4477
@@ -82,8 +82,8 @@ def thresholds(stored: Stored) -> Thresholds:
     if chosen is None:
         chosen = (stored.spec.get("one_way") or {}).get("threshold")
     if chosen is None:
-        usual = own[0] <= _USUAL_THRESHOLD <= own[-1]
-        chosen = nearest(own, _USUAL_THRESHOLD) if usual else own[len(own) // 2]
+        usual = own[0] <= USUAL_THRESHOLD <= own[-1]
+        chosen = nearest(own, USUAL_THRESHOLD) if usual else own[len(own) // 2]
         if not usual and len(own) >= _ENOUGH_THRESHOLDS:
             chosen = own[3 * len(own) // 4]  # The default range has an ICER at its middle.
     spanned = len(own) > 1 and own[0] == 0
@@ -93,7 +93,8 @@ def thresholds(stored: Stored) -> Thresholds:
 
 
 def nearest(values: Sequence[float], wanted: float) -> float:
-    return min(values, key=lambda value: abs(value - wanted))
+    """Of thresholds. At 0 health counts for nothing, so it stands in for no other."""
+    return min(values, key=lambda value: (value == 0 != wanted, abs(value - wanted)))
 
 
 def threshold_grid(stored: Stored, kinks: Sequence[float | None] = ()) -> list[float]:

@@ -141,7 +141,12 @@ def column_format(values: Sequence[Any]) -> Callable[[float], str]:
         decimals = max(0, 3 - math.floor(math.log10(largest)) - (largest < 1))
         if spread := numbers[-1] - numbers[0]:
             decimals = max(decimals, min(decimals + 3, 1 - math.floor(math.log10(spread))))
-    return lambda value: f"{value:z,.{decimals}f}" if decimals < 9 else f"{value:.3g}"
+
+    def shown(value: float) -> str:
+        lost = 0 < abs(value) < 0.5 * 10.0**-decimals
+        return f"{value:.2g}" if lost else f"{value:z,.{decimals}f}"
+
+    return shown if decimals < 9 else "{:.3g}".format
 
 
 def pick_thresholds(thresholds: Sequence[float]) -> set[float]:

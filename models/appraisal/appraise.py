@@ -12,7 +12,7 @@ from models.appraisal.population import people
 from models.appraisal.research import value_research
 from models.appraisal.sample import Sample
 from models.control import Control
-from schemas.appraisal.spec import AppraisalSpec
+from schemas.appraisal.spec import USUAL_THRESHOLD, AppraisalSpec
 from schemas.results import Floats, Notice, Row
 
 SORTED = Notice(
@@ -47,7 +47,9 @@ def thresholds_for(samples: Iterable[Sample], spec: AppraisalSpec) -> list[float
     power = floor(log10(top / 100))
     step = min((1, 2, 2.5, 4, 5, 10), key=lambda step: abs(log(100 * step * 10.0**power / top)))
     steps = ceil(top / (step * 10.0**power) - 1e-9)
-    return [float(f"{place * step}e{power}") for place in range(steps + 1)]
+    levels = {float(f"{place * step}e{power}") for place in range(steps + 1)}
+    # One very dear strategy makes the steps longer than any threshold that a payer has.
+    return sorted(levels | {min(USUAL_THRESHOLD, max(levels))})
 
 
 def appraise(

@@ -1,5 +1,6 @@
 """A decision's answer in words, and its league table."""
 
+from reports.decision.models import base_subgroups
 from reports.decision.research import valued_threshold
 from reports.decision.strategies import choice_of
 from reports.economics import Units, net_benefit_league, thresholds
@@ -7,6 +8,9 @@ from reports.grids import Grid
 from reports.kinds import Answer
 from reports.stored import Stored
 from reports.wording import listed, number, percent
+from schemas.results import Row
+
+_MAX_STUDIES = 3
 
 
 def answer(stored: Stored) -> Answer:
@@ -43,7 +47,7 @@ def answer(stored: Stored) -> Answer:
         strong={(at, c) for at, row in enumerate(rows) if row[0] in best for c in range(6)},
     )
     sentences = [first, _ranges(stored, units), _research(stored, units, evpi["evpi"])]
-    return Answer([*sentences, *_scenarios(stored, units)], [grid])
+    return Answer([*sentences, *_subgroups(stored, units), *_scenarios(stored, units)], [grid])
 
 
 def _ranges(stored: Stored, units: Units) -> str:
@@ -69,7 +73,8 @@ def _research(stored: Stored, units: Units, evpi: float) -> str:
             f"Of the parameters valued, “{top['group']}” is worth most "
             f"({units.money(top['evppi'])} a person)."
         )
-    for row in stored.rows("designs", threshold=threshold)[:3]:
+    designs = sorted(stored.rows("designs", threshold=threshold), key=lambda row: -row["enbs"])
+    for row in designs[:_MAX_STUDIES]:
         edge = ", the edge of the sizes tried" if row["at_edge"] else ""
         more.append(
             f"The study “{row['study']}” does best with about {row['n']:,} patients an arm{edge}, "
@@ -77,25 +82,33 @@ def _research(stored: Stored, units: Units, evpi: float) -> str:
             if row["worthwhile"]
             else f"The study “{row['study']}” is not worth its cost at any size tried."
         )
+    if rest := [f"“{row['study']}”" for row in designs[_MAX_STUDIES:]]:
+        more.append(f"The tables have those worth less: {listed(rest)}.")
     if more and not own:
         more.insert(0, f"Research was valued at {units.per_effect(threshold)}.")
     return " ".join([text, *more])
 
 
+def _subgroups(stored: Stored, units: Units) -> list[str]:
+    rows = base_subgroups(stored)
+    best = [
+        row["strategy"]
+        for row in stored.rows("ceac", threshold=valued_threshold(stored), optimal=True)
+    ]
+    return [_where_it_differs(rows, "subgroup", best, units)] if rows else []
+
+
 def _scenarios(stored: Stored, units: Units) -> list[str]:
-    threshold = valued_threshold(stored)
-    if not stored.has("scenarios"):
-        return []
-    base, *others = stored.rows("scenarios", threshold=threshold)
-    changed = [
-        f"“{r['scenario']}” ({r['optimal']})" for r in others if r["optimal"] != base["optimal"]
-    ]
-    at = f"At {units.per_effect(threshold)}, the optimal strategy"
-    return [
-        f"{at} differs under {listed(changed)}."
-        if changed
-        else f"{at} is the same in every scenario."
-    ]
+    rows = stored.rows("scenarios", threshold=valued_threshold(stored))
+    return [_where_it_differs(rows, "scenario", [rows[0]["optimal"]], units)] if rows else []
+
+
+def _where_it_differs(rows: list[Row], column: str, best: list[str], units: Units) -> str:
+    changed = [f"“{row[column]}” ({row['optimal']})" for row in rows if row["optimal"] not in best]
+    at = f"At {units.per_effect(rows[0]['threshold'])}, the optimal strategy"
+    if changed:
+        return f"{at} differs in the {column}{'s' * (len(changed) > 1)} {listed(changed)}."
+    return f"{at} is the same in every {column}."
 
 
 def leagues(stored: Stored) -> list[Grid]:

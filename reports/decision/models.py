@@ -1,5 +1,7 @@
 """Figures of a decision's model: its sensitivity, its variations and its cohorts."""
 
+import re
+
 from reports.charts.plots import MAX_SERIES, bars, beside, curves, stacked_rows
 from reports.charts.vega import (
     Axis,
@@ -15,7 +17,8 @@ from reports.charts.vega import (
 from reports.decision.research import valued_threshold
 from reports.economics import Units
 from reports.stored import Stored, distinct, evenly, grouped
-from reports.wording import number, part_shown
+from reports.wording import listed, number, part_shown
+from schemas.results import Row
 
 _MAX_BARS = 25
 _MAX_COHORTS = 12
@@ -42,28 +45,52 @@ def tornado(stored: Stored) -> Drawn:
     x = Axis("net_benefit", units.costs("Incremental net monetary benefit"), domain, ticks=5)
     layers = [bars(rows, x, by_series("side", [*sides.values()])), labels, beside(ranges, _WIDTH)]
     layers.append(rule("x", x, first["net_benefit"]))
-    turns = domain[0] < 0 < domain[1]
+    turns = any(row["changes_decision"] for row in shown)
+    fixed = _not_varied(stored)
     caption = (
         f"{first['strategy']} against {first['versus']} at {units.per_effect(first['threshold'])}, "
         "as each parameter goes over the range on the right, with the rest at the base case. "
-        + ("The decision turns at the dashed line." if turns else "None turns the decision.")
+        + (
+            "The decision turns at the dashed line."
+            if turns
+            else "None of these turns the decision."
+        )
+        + f" Uncertain but not varied: {listed(fixed)}." * bool(fixed)
         + part_shown(len(shown), len(every), "parameters, those that matter most,")
     )
     layers += [rule("x", x, 0, dashed=True)] * turns
     return Drawn(legend_below(layered(layers, _WIDTH, height)), caption)
 
 
+def _not_varied(stored: Stored) -> list[str]:
+    """Of the uncertain inputs. A range in the spec moves its parameter in every subgroup."""
+    varied = distinct(stored.rows("one_way"), "parameter")
+    inputs = [name for name, given in stored.spec["parameters"].items() if isinstance(given, dict)]
+    drawn = [row["name"] for row in stored.rows("parameters") if row["sd"]]
+    return [
+        name
+        for name in drawn
+        if re.split(r"[.\[]", name)[0] in inputs and not {name, name.split("[")[0]} & {*varied}
+    ]
+
+
 def scenarios(stored: Stored) -> Drawn:
-    return _variations(stored, "scenarios", "scenario")
+    return _variations(
+        stored, stored.rows("scenarios", threshold=valued_threshold(stored)), "scenario"
+    )
 
 
 def subgroups(stored: Stored) -> Drawn:
-    return _variations(stored, "subgroups", "subgroup")
+    return _variations(stored, base_subgroups(stored), "subgroup")
 
 
-def _variations(stored: Stored, table: str, column: str) -> Drawn:
+def base_subgroups(stored: Stored) -> list[Row]:
+    rows = stored.rows("subgroups", threshold=valued_threshold(stored))
+    return [row for row in rows if row.get("scenario") == rows[0].get("scenario")]
+
+
+def _variations(stored: Stored, cases: list[Row], column: str) -> Drawn:
     threshold, units = valued_threshold(stored), Units.of(stored)
-    cases = stored.rows(table, threshold=threshold)
     middles, labels, height = stacked_rows([row[column] for row in cases])
     rows = [
         {column: row[column], "optimal": row["optimal"], "probability": row["probability"]}

@@ -75,10 +75,19 @@ def _network(stored: Stored, studies: str) -> str:
         "lower": [row["treatment"] for row in effects if row["upper"] < 0],
     }
     clear = [f"{side} with {listed(names)}" for side, names in sides.items() if names]
-    found = f"the outcome is {', and '.join(clear)}" if clear else "no treatment clearly differs"
+    reference, *others = treatments(stored)
+    estimated = distinct(stored.rows("effects"), "treatment")
+    reasons = {
+        "whose effect the prior decides": set(estimated) - set(distinct(effects, "treatment")),
+        f"which no study compares with {reference}": set(others) - set(estimated),
+    }
+    apart = [f"{listed(sorted(names))}, {why}" for why, names in reasons.items() if names]
+    none = "none of the rest" if apart else "no treatment"
+    found = f"the outcome is {', and '.join(clear)}" if clear else f"{none} clearly differs"
+    left_out = f"No claim is made for {'; and '.join(apart)}. " * bool(apart)
     return (
-        f"The network has {studies} of {len(treatments(stored))} treatments. Against "
-        f"{stored.spec['reference']}, and by 95% credible intervals, {found}.{direction(stored)}"
+        f"The network has {studies} of {len(others) + 1} treatments. {left_out}"
+        f"Against {reference}, and by 95% credible intervals, {found}.{direction(stored)}"
     )
 
 

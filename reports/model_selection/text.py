@@ -25,7 +25,11 @@ def answer(stored: Stored) -> Answer:
         )
     keys = stored.rows("single_candidates", key=True, type="covariate")
     names = [row["candidate"] for row in keys]
-    sentences.append(f"Key covariates: {listed(names, 20) or 'none'}.")
+    sentences.append(
+        f"Key covariates: {listed(names, 20) or 'none'}."
+        if _explored(stored)
+        else "No candidate was fitted, so none is ruled out."
+    )
     tested = [row for row in stored.rows("single_candidates") if row["beyond_chance"] is not None]
     if tested:
         clear = listed([row["candidate"] for row in tested if row["beyond_chance"]], 20)
@@ -36,20 +40,31 @@ def answer(stored: Stored) -> Answer:
     return Answer(sentences, [replace(grid, note=grid.note + usage)])
 
 
+def _explored(stored: Stored) -> bool:
+    return any(row["step"] > 1 for row in stored.rows("models"))
+
+
 def leagues(stored: Stored) -> list[Grid]:
     return [grid_of("Every model, from the lowest DIC up", ranked(stored), _COLUMNS)]
 
 
 def methods(stored: Stored) -> Methods:
     spec, candidates = stored.spec, stored.spec["candidates"]
+    later = (
+        ", then each candidate alone, then combinations of any key covariates. A covariate is key "
+        f"if its fixed-effect DIC is at most {MARGIN} above that of random effects without "
+        "covariates. Below is the fullest model that could be tried"
+        if _explored(stored)
+        else ". It went no further. Below is the model"
+    )
     text = (
         f"Meta-analyses with a {spec['likelihood']} likelihood and the {spec['link']} link were "
-        "compared by DIC, after Welton et al. (2015): first fixed against random effects, then "
-        "each candidate alone, then combinations of the key covariates. A covariate is key if its "
-        f"fixed-effect DIC is at most {MARGIN} above that of random effects without covariates. "
-        "Below is the fullest model, for arm k of study j; fixed effects have τ = 0. Each fit is "
-        "a job of its own, whose report has its league table and diagnostics."
+        f"compared by DIC, after Welton et al. (2015): first fixed against random effects{later}, "
+        "for arm k of study j; fixed effects have τ = 0. Each fit is a job of its own, whose "
+        "report has its league table, its diagnostics and how its covariates were read."
     )
+    if always := [each["column"] for each in spec["covariates"]]:
+        text += f" Every model adjusts for {listed(always, 100)}."
     rows = [[each["column"], described(each)] for each in candidates["covariates"]]
     rows += [
         [f"Grouping {name}", described(it) or "No groups"]
@@ -57,7 +72,7 @@ def methods(stored: Stored) -> Methods:
     ]
     fullest = spec | {
         "effects": "random",
-        "covariates": spec["covariates"] + candidates["covariates"],
+        "covariates": spec["covariates"] + candidates["covariates"] * _explored(stored),
     }
     grid = Grid("Candidates", ["Name", "Definition"], rows, labels=(0, 1))
-    return Methods([text, *options(spec)], equations(fullest), [grid])
+    return Methods([text, *options(spec | {"covariates": []})], equations(fullest), [grid])

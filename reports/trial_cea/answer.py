@@ -1,21 +1,22 @@
 """A trial's answer in words, and its league table."""
 
+from math import inf
+
 from reports.economics import Units, net_benefit_league, thresholds
 from reports.grids import MAX_ROWS, Grid
 from reports.kinds import Answer
-from reports.stored import Stored
+from reports.stored import Stored, grouped
 from reports.trial_cea.places import local
-from reports.trial_cea.scopes import OVERALL, choices
+from reports.trial_cea.scopes import OVERALL, Place, choices
 from reports.wording import estimate, listed, part_shown, percent
 
 
 def answer(stored: Stored) -> Answer:
     units, threshold, control = Units.of(stored), thresholds(stored).chosen, stored.spec["control"]
-    every = [OVERALL, *local(stored)]
-    shown, rows, sentences, best = every[:MAX_ROWS], [], [], {}
+    every = [OVERALL, *sorted(local(stored), key=lambda place: place.scope != "subgroup")]
+    shown, rows, sentences = every[:MAX_ROWS], [], []
     for place, choice in zip(shown, choices(stored, shown), strict=True):
         ceac = {row["strategy"]: row for row in choice.at([threshold])[0]}
-        best[place] = [name for name, row in ceac.items() if row["optimal"]]
         for arm in choice.strategies[1:]:
             cost, effect = (
                 estimate(place.rows(stored, "increments", arm=arm, quantity=quantity)[0])
@@ -28,13 +29,14 @@ def answer(stored: Stored) -> Answer:
                     f"{units.effects('effect')} by {effect}."
                 )
         if place == OVERALL:
+            best = [name for name, row in ceac.items() if row["optimal"]]
             sentences.insert(
                 0,
-                f"Overall, at {units.per_effect(threshold)}, {listed(best[place])} has the highest "
+                f"Overall, at {units.per_effect(threshold)}, {listed(best)} has the highest "
                 "expected net benefit, and its probability of being cost-effective is "
-                f"{percent(ceac[best[place][0]]['probability'])}.",
+                f"{percent(ceac[best[0]]['probability'])}.",
             )
-    if differing := [place.label for place in shown if best[place] != best[OVERALL]]:
+    if differing := [place.label for place in _beaten_in(stored, every[1:], best[0], threshold)]:
         sentences.append(f"The optimal arm differs in {listed(differing)}.")
     header = ["Population", "Arm", units.costs("Cost"), units.effects("Effect")]
     grid = Grid(
@@ -46,6 +48,18 @@ def answer(stored: Stored) -> Answer:
         + part_shown(len(shown), len(every), "populations"),
     )
     return Answer(sentences, [grid])
+
+
+def _beaten_in(stored: Stored, places: list[Place], arm: str, threshold: float) -> list[Place]:
+    """A centre that never had the arm says nothing of it."""
+    strategies, beaten = grouped(stored.rows("icer"), *Place._fields), []
+    for place in places:
+        net = {
+            row["strategy"]: threshold * row["effect"] - row["cost"] for row in strategies[place]
+        }
+        if net.get(arm, inf) < max(net.values()):
+            beaten.append(place)
+    return beaten
 
 
 def leagues(stored: Stored) -> list[Grid]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from reports.chains import densities, named
 from reports.charts.forest import MAX_LINES, Estimate, Line, forest
 from reports.charts.plots import path, points
@@ -26,6 +28,7 @@ MAX_COUNTRIES = 7
 SURVEY = "The survey"
 _MAX_STATES = 60
 _MAX_POINTS = 2000
+_MAX_DRAWS = 10_000
 
 
 def country_names(stored: Stored) -> list[str | None]:
@@ -119,21 +122,20 @@ def countries(stored: Stored) -> Drawn:
 def decrements(stored: Stored) -> Drawn:
     shown, _, left_out = by_country(stored)
     countries = country_names(stored)[:MAX_COUNTRIES]
-    rows = {row["name"]: row for row in stored.rows("parameters")}
+    rows = distinct(stored.rows("parameters"), "name")
     # The shortest prefix could also start a longer country's name, so the longest is used.
     prefix = names.decrement(max(countries, key=lambda name: len(name or "")), "")[:-1]
     terms = [name[len(prefix) : -1] for name in rows if name.startswith(prefix)]
-    lines = [
-        Line(
-            term,
-            [
-                Estimate.of(rows[names.decrement(country, term)], series=label)
-                for country, label in zip(countries, shown, strict=True)
-            ],
-        )
-        for term in terms[: MAX_LINES // len(shown)]
-    ]
-    meaning = "for each level, in the trend" if stored.spec["method"] == "gp" else "from level 1"
+    terms, gp = terms[: MAX_LINES // len(shown)], stored.spec["method"] == "gp"
+    estimates = []
+    for country, label in zip(countries, shown, strict=True):
+        losses = stored.columns([names.decrement(country, term) for term in terms], _MAX_DRAWS)
+        if gp:  # Much of what sets countries apart is in their multipliers.
+            losses *= stored.columns([names.population_effect(gp, country, None)], _MAX_DRAWS)
+        summaries = np.vstack([losses.mean(axis=1), np.quantile(losses, [0.025, 0.975], axis=1)])
+        estimates.append([Estimate(mean, low, high, label) for mean, low, high in summaries.T])
+    lines = [Line(term, each) for term, *each in zip(terms, *estimates, strict=True)]
+    meaning = "for each level of the trend, in the whole population" if gp else "from level 1"
     chart = forest(lines, "Loss of utility", series=shown if len(shown) > 1 else ())
     return Drawn(
         chart, f"A dimension's loss is {meaning}. Means and 95% credible intervals.{left_out}"

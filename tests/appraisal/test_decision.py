@@ -112,10 +112,12 @@ def test_order_of_columns_and_units_change_nothing():
 @pytest.mark.parametrize("icer", [0.003, 7, 158.66, 19_744, 35_400, 2.6e7])
 def test_default_thresholds_are_round_and_reach_twice_the_icer(icer):
     levels = thresholds_for([versus_nothing(np.full(2, icer), 1.0)], Questions())
-    assert 70 <= len(levels) <= 143
+    assert 70 <= len(levels) <= 144
+    assert (20_000 in levels) == (icer > 10_000)
     assert levels[0] == 0
     assert levels[-2] < 2 * icer <= levels[-1]
-    assert f"{levels[1]:.6e}"[:8] in ("1.000000", "2.000000", "2.500000", "4.000000", "5.000000")
+    step = levels[-1] - levels[-2]
+    assert f"{step:.6e}"[:8] in ("1.000000", "2.000000", "2.500000", "4.000000", "5.000000")
 
 
 def test_default_thresholds_without_an_icer_and_across_samples():
