@@ -32,7 +32,9 @@ def changes_between(database: Database, before: Job, after: Job) -> Changes:
     """Both have succeeded. Raises `ResultGone` if either is deleted meanwhile."""
     if before.result_id == after.result_id:
         return Changes(since=before.id)
-    return compare(_digest(database, before), _digest(database, after), before.id)
+    earlier = _strategies(database, before)
+    versus = next((name for name in _strategies(database, after) if name in earlier), None)
+    return compare(_digest(database, before, versus), _digest(database, after, versus), before.id)
 
 
 def compare_runs(database: Database, workspace: str, schedule_id: str) -> None:
@@ -60,7 +62,7 @@ def _since_last(database: Database, workspace: str, schedule_id: str, run: Run) 
         return None
     with database.read() as connection:
         own = {"workspace": workspace, "schedule_id": schedule_id}
-        last = runs.newest(connection, **own, limit=1, before=run.number, status="succeeded")
+        last = runs.newest(connection, **own, limit=1, before=run.number, statuses=["succeeded"])
     if not last:
         return Changes()
     before, after = (_job(database, workspace, each.job_id or "") for each in (last[0], run))
@@ -91,20 +93,30 @@ def _tables(database: Database, job: Job) -> Tables:
         return orjson.loads(results.document(connection, result_id=job.result_id or ""))["tables"]
 
 
-def _digest(database: Database, job: Job) -> Digest:
+def _strategies(database: Database, job: Job) -> list[str]:
+    if job.kind != "decision":
+        return []
+    names = results.draws(database, result_id=job.result_id or "").names
+    return [name.removeprefix(COST) for name in names if name.startswith(COST)]
+
+
+def _digest(database: Database, job: Job, versus: str | None) -> Digest:
     find_job = job_finder(database, job.workspace)
     tables = _tables(database, job)
-    studies, estimates = {}, _of_strategies(database, job, tables)
+    studies, estimates = {}, _of_strategies(database, job, tables, versus)
     for path, each in _with_sources(database, job, "", set()):
         spec = find_job(each.id)
         if spec is None:
             raise ResultGone
         studies[path] = frozenset(spec.check(find_job).studies)
-        estimates |= tabled_estimates(tables if each is job else _tables(database, each), path)
+        own = tables if each is job else _tables(database, each)
+        estimates |= tabled_estimates(own, path, spec)
     return Digest(studies, estimates, tables)
 
 
-def _of_strategies(database: Database, job: Job, tables: Tables) -> dict[Labels, Estimate]:
+def _of_strategies(
+    database: Database, job: Job, tables: Tables, versus: str | None
+) -> dict[Labels, Estimate]:
     """The table of strategies has no Monte Carlo errors, so they come from the draws."""
     if "strategies" not in tables:
         return {}
@@ -119,5 +131,5 @@ def _of_strategies(database: Database, job: Job, tables: Tables) -> dict[Labels,
             for name, row in zip(names, values, strict=True)
             if name.startswith(prefix)
         }
-        estimates |= strategy_estimates(prefix.rstrip("_"), draws)
+        estimates |= strategy_estimates(prefix.rstrip("_"), draws, versus)
     return estimates

@@ -32,7 +32,8 @@ def start_due(
                 continue  # Whoever changed it has run it, or has left it for the next tick.
         due = schedule.due_at is not None and schedule.due_at <= now
         if not schedule.paused and (due or schedule.has_new_data):
-            trigger: Trigger = "new_data" if schedule.has_new_data else "cron"
+            owed: Trigger = "new_data" if schedule.on_new_data else "edited"
+            trigger = owed if schedule.has_new_data else "cron"
             with suppress(schedules.Overtaken, counts.QueueFull):
                 with database.read() as connection:  # Before the spec is checked in vain.
                     counts.require_room(

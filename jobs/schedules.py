@@ -72,7 +72,6 @@ def edit(
     settings = {name: getattr(schedule, name) for name in ScheduleSettings.model_fields}
     posted = parse_schedule({**settings, "spec": spec, **edits})
     values = posted.model_dump(exclude={"spec"})
-    values["has_new_data"] = schedules.HAS_NEW_DATA if posted.on_new_data else False
     prepared = None
     # The order of a spec's keys can decide that of its rows and draws.
     if (document := orjson.dumps(posted.spec)) != orjson.dumps(spec):
@@ -83,11 +82,13 @@ def edit(
         faults.raise_if_any()
     with database.write() as connection:
         if any(values[name] != settings[name] for name in ("cron", "timezone", "paused")):
-            values["due_at"] = _next_due(connection, posted)
+            values["due_at"] = _due_after_edit(connection, schedule, posted)
         schedule = schedules.change(connection, schedule, **values)
-        if prepared is None:
-            return Turn(schedule)
-        return _adopt_spec(connection, schedule, prepared, "edited", max_queued)
+        if prepared is not None:
+            return _adopt_spec(connection, schedule, prepared, "edited", max_queued)
+        if not settings["on_new_data"] and _is_behind(connection, schedule):
+            schedule = schedules.change(connection, schedule, has_new_data=True)
+        return Turn(schedule)
 
 
 def run(
@@ -175,7 +176,7 @@ def _adopt_spec(
     reading.require_present(connection)
     schedules.set_reads(connection, schedule, reading.reads)
     if schedule.paused:
-        return Turn(schedules.change(connection, schedule, has_new_data=schedule.on_new_data))
+        return Turn(schedules.change(connection, schedule, has_new_data=True))
     newer = _has_newer(connection, schedule, reading.followed)
     schedule = schedules.change(connection, schedule, has_new_data=newer)
     job_id, ready = _start(connection, schedule, prepared, trigger, max_queued)
@@ -191,8 +192,27 @@ def _next_due(connection: Connection, settings: Schedule | ScheduleSettings) -> 
     return next_due(settings.cron, settings.timezone, schedules.now(connection))
 
 
+def _due_after_edit(
+    connection: Connection, schedule: Schedule, posted: ScheduleSettings
+) -> float | None:
+    """A run that is already owed stays so, unless the edit stops runs by time."""
+    due_at = _next_due(connection, posted)
+    if due_at and schedule.due_at and schedule.due_at <= schedules.now(connection):
+        return schedule.due_at
+    return due_at
+
+
+def _is_behind(connection: Connection, schedule: Schedule) -> bool:
+    """Whether it follows a dataset that has a version later than its last run's."""
+    followed = {name for name, version in schedules.reads(connection, schedule) if not version}
+    last = runs.newest(connection, workspace=schedule.workspace, schedule_id=schedule.id, limit=1)
+    read = sorted((each["dataset"], each["version"]) for run in last for each in run.datasets)
+    seen = dict.fromkeys(followed, 0) | {name: at for name, at in read if name in followed}
+    return _has_newer(connection, schedule, seen)
+
+
 def _has_newer(connection: Connection, schedule: Schedule, seen: Mapping[str, int]) -> bool:
-    """Whether a version came while the spec was being checked."""
+    """Whether it runs on new data, and a version has come since those that were seen."""
     latest = datasets.latest_numbers(connection, workspace=schedule.workspace, names=list(seen))
     return schedule.on_new_data and any(latest.get(name, 0) > seen[name] for name in seen)
 

@@ -49,10 +49,13 @@ class Spec(Strict):
     seed: int = Field(1, ge=0, lt=2**63)
     sampling: Sampling = Sampling()
 
-    required_in_schedule: ClassVar[tuple[str, ...]] = ()
-    """Fields whose default the data choose, and on which the meaning of the results hangs."""
     lists_jobs: ClassVar[bool] = False
     """Whether the result gives the ids of the jobs that it needs, and uses none of their draws."""
+
+    @staticmethod
+    def required_in_schedule(document: Mapping[str, Any]) -> tuple[str, ...]:
+        """Fields whose default the data choose, and on which the meaning of the results hangs."""
+        return ()
 
     @abstractmethod
     def check(self, find_job: "FindJob") -> "Checked[Any, Any]":

@@ -21,6 +21,8 @@ _BATCHES = 50
 _PLACES = ("scope", "centre", "subgroup")
 _DATA = ("observed", "observed_se")
 """They stand among a study's labels, but correcting it does not make it another."""
+_MEANING = ("link", "measure", "reference")
+"""Fields of a spec under whose other values the same name is another quantity."""
 
 type Labels = tuple[tuple[str, Any], ...]
 type Tables = Mapping[str, list[Row]]
@@ -73,8 +75,9 @@ def compare(before: Digest, after: Digest, since: str) -> Changes:
     )
 
 
-def tabled_estimates(tables: Tables, source: str) -> dict[Labels, Estimate]:
+def tabled_estimates(tables: Tables, source: str, spec: Any = None) -> dict[Labels, Estimate]:
     """Every row with a mean and its Monte Carlo error, by the labels that come before them."""
+    meaning = [(field, value) for field in _MEANING if (value := getattr(spec, field, None))]
     found = []
     for table, rows in tables.items():
         where = (*[("source", source)] * bool(source), ("table", table))
@@ -84,20 +87,22 @@ def tabled_estimates(tables: Tables, source: str) -> dict[Labels, Estimate]:
                 leading = takewhile(lambda cell: cell[0] != "mean", row.items())
                 labels = (cell for cell in leading if cell[0] not in _DATA)
                 scalars = ((key, it) for key, it in labels if not isinstance(it, list | dict))
-                found.append(((*where, *scalars), Estimate(row["mean"], mcse)))
+                unsaid = (it for it in meaning if it[0] != "reference" or "versus" not in row)
+                found.append(((*where, *unsaid, *scalars), Estimate(row["mean"], mcse)))
     uses = Counter(labels for labels, _ in found)
     return {labels: estimate for labels, estimate in found if uses[labels] == 1}
 
 
-def strategy_estimates(quantity: str, draws: Mapping[str, Floats]) -> dict[Labels, Estimate]:
-    """Each strategy's mean and, as their noise is largely shared, its lead over the first."""
-    first = next(iter(draws))
+def strategy_estimates(
+    quantity: str, draws: Mapping[str, Floats], versus: str | None
+) -> dict[Labels, Estimate]:
+    """Each strategy's mean and, as their noise is largely shared, its lead over `versus`."""
     found: dict[Labels, Estimate] = {}
     for strategy, values in draws.items():
         labels = (("table", "strategies"), ("strategy", strategy), ("quantity", quantity))
         found[labels] = _estimate(values)
-        if strategy != first:
-            found[(*labels, ("versus", first))] = _estimate(values - draws[first])
+        if versus is not None and strategy != versus:
+            found[(*labels, ("versus", versus))] = _estimate(values - draws[versus])
     return found
 
 

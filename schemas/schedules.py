@@ -90,7 +90,7 @@ def drifting_defaults(document: Any, loc: Loc = ()) -> Iterator[Fault]:
         return
     kind = document.get("kind")
     if isinstance(kind, str) and kind in KINDS:
-        for field in KINDS[kind].required_in_schedule:
+        for field in KINDS[kind].required_in_schedule(document):
             if document.get(field) is None:
                 message = (
                     f"{field} is required in a schedule. Its default depends on the data, so new "

@@ -203,8 +203,8 @@ def get_latest(
     """The last good result, with its `job`, its `run` and any `newer_failure`; else 409."""
     _schedule(caller, schedule_id)
     good, failed = (
-        next(iter(_runs(caller, schedule_id, limit=1, status=status)), None)
-        for status in ("succeeded", "failed")
+        next(iter(_runs(caller, schedule_id, limit=1, statuses=statuses)), None)
+        for statuses in (["succeeded"], ["failed", "cancelled"])
     )
     if good is None or good.job_id is None:
         cause = f" The last failed: {failed.error['message']}" if failed and failed.error else ""

@@ -128,13 +128,14 @@ schedule_runs = Table(
 )
 
 
-def is_last_good_run() -> ColumnElement[bool]:
-    """In a query of jobs: whether the job holds some schedule's latest result."""
+def is_latest_run() -> ColumnElement[bool]:
+    """In a query of jobs: whether the job is a schedule's last good run, or last failure since."""
     own, later, later_job = schedule_runs, schedule_runs.alias(), jobs.alias()
     superseded = exists().where(
         later.c.schedule_id == own.c.schedule_id,
         later.c.number > own.c.number,
         later_job.c.id == later.c.job_id,
-        later_job.c.status == "succeeded",
+        (later_job.c.status == "succeeded")
+        | ((jobs.c.status != "succeeded") & later_job.c.finished_at.is_not(None)),
     )
-    return exists().where(own.c.job_id == jobs.c.id, jobs.c.status == "succeeded", ~superseded)
+    return exists().where(own.c.job_id == jobs.c.id, ~superseded.correlate(own, jobs))

@@ -22,7 +22,7 @@ from sqlalchemy import (
 
 from store import results, specs, turns
 from store.database import Now, announce_end, lock_workspace
-from store.dataset_tables import is_last_good_run
+from store.dataset_tables import is_latest_run
 from store.tables import job_links, jobs
 
 type Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -196,14 +196,14 @@ def named_by(connection: Connection, *, job_id: str) -> set[str]:
 def unused_since(connection: Connection, *, seconds: float, limit: int) -> list[tuple[str, str]]:
     """The workspace and id of top-level jobs that ended that long ago, and that nothing needs.
 
-    A job is needed while another names it, or while it is its schedule's last good run.
+    A job is needed while another names it, or while its schedule's latest result shows it.
     """
     cutoff = connection.execute(select(Now())).scalar_one() - seconds
     old = select(jobs.c.workspace, jobs.c.id).where(
         jobs.c.parent_id.is_(None),
         jobs.c.finished_at < cutoff,
         ~exists().where(job_links.c.target_id == jobs.c.id),
-        ~is_last_good_run(),
+        ~is_latest_run(),
     )
     # The latest first: those that must stay for a child's sake then never fill the batch.
     rows = connection.execute(old.order_by(jobs.c.finished_at.desc()).limit(limit))

@@ -1,5 +1,6 @@
 """A schedule's history. A run goes with its job."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -72,13 +73,13 @@ def newest(
     schedule_id: str,
     limit: int,
     before: int | None = None,
-    status: Status | None = None,
+    statuses: Collection[Status] = (),
 ) -> list[Run]:
     query = _RUNS.where(_RUN.schedule_id == schedule_id, _RUN.workspace == workspace)
     if before is not None:
         query = query.where(_RUN.number < literal(before, BigInteger))
-    if status is not None:
-        query = query.where(_STATUS.in_([status]))
+    if statuses:
+        query = query.where(_STATUS.in_(statuses))
     rows = connection.execute(query.order_by(_RUN.number.desc()).limit(limit))
     return [Run(*row) for row in rows]
 

@@ -14,8 +14,6 @@ from store.jobs import is_id, new_id
 
 FORMAT = 1
 MAX_SCHEDULES = 5_000
-HAS_NEW_DATA = schedules.c.has_new_data
-"""For `change`: leave the mark as it stands, as an upload may have set it meanwhile."""
 
 type Read = tuple[str, int | None]
 """A dataset that a spec reads, and its version unless the spec follows the latest."""
@@ -34,6 +32,7 @@ class Schedule:
     due_at: float | None
     """Null while it is paused, or has no `cron`."""
     has_new_data: bool
+    """A run is owed: to a new version, or to a spec that was given during a pause."""
     turn: int
     created_at: float
 

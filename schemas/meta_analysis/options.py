@@ -1,6 +1,7 @@
 """The fields of a `meta_analysis` spec."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -141,6 +142,10 @@ class MetaAnalysisOptions(Spec):
     multi_arm_correction: bool = True
     """False leaves unrelated mean effects uncorrelated within a study, as TSD 4's code does."""
     leave_one_out: bool = False
+
+    @staticmethod
+    def required_in_schedule(document: Mapping[str, Any]) -> tuple[str, ...]:
+        return ("reference",)
 
     @property
     def settings(self) -> list[Setting]:

@@ -29,8 +29,6 @@ class MetaAnalysisSpec(MetaAnalysisOptions):
 
     kind: Literal["meta_analysis"]
 
-    required_in_schedule = ("reference",)
-
     def check(self, find_job: FindJob) -> "Checked[MetaAnalysisSpec, Evidence]":
         faults = Faults()
         headers = {str(role): header for role, header in self.columns.items()}

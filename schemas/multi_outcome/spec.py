@@ -1,7 +1,8 @@
 """The `multi_outcome` job."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -57,6 +58,10 @@ class MultiOutcomeSpec(Spec):
     signs: dict[str, Literal[1, -1]] = {}
     """Of mappings from the baseline outcome. By default, those of the correlations with it."""
     priors: Priors = Priors()
+
+    @staticmethod
+    def required_in_schedule(document: Mapping[str, Any]) -> tuple[str, ...]:
+        return ("reference",) if document.get("treatments") == "separate" else ()
 
     def check(self, find_job: FindJob) -> "Checked[MultiOutcomeSpec, Evidence]":
         faults = Faults()

@@ -40,7 +40,8 @@ def test_false_alarms_stay_rare_however_many_estimates_there_are():
 def test_a_small_shift_in_an_increment_shows_through_shared_noise():
     def costs(seed, price):
         shared, own = np.random.default_rng(seed).normal(0, [[5000], [50]], (2, 1000))
-        return Digest({}, strategy_estimates("cost", {"A": shared, "B": shared + own + price}), {})
+        draws = {"A": shared, "B": shared + own + price}
+        return Digest({}, strategy_estimates("cost", draws, "A"), {})
 
     (moved,) = compare(costs(1, 100), costs(2, 150), "").estimates
     assert (moved["strategy"], moved["versus"]) == ("B", "A")

@@ -5,12 +5,16 @@ import time
 import zipfile
 from contextlib import ExitStack
 
+import numpy as np
+import pytest
+
 from jobs.scheduler import TICK_SECONDS
 from store import schedules
 from store.database import Database
 from tests import processes
 from tests.daemons import until
 from tests.datasets.support import ARMS, NEW_TRIAL, decision, grid, network, upload, workbook
+from tests.jobs_to_post import slow_model
 
 
 def put(api, name, content, **params):
@@ -164,3 +168,28 @@ def test_a_bundle_gives_the_same_numbers_on_another_installation(api, tmp_path):
         assert rerun.returncode == 0, rerun.stderr
         assert json.loads(rerun.stdout)["tables"] == expected
         assert "numbers equal those in the bundle" in rerun.stderr
+
+
+def test_only_like_is_compared_with_like(api):
+    def moved(*specs):
+        before, after = map(api.submit, specs)
+        api.result(before), api.result(after)
+        return api.get(f"/v1/jobs/{after}/changes", params={"since": before}).json()["estimates"]
+
+    def sample(price, order):
+        shared, own = np.random.default_rng(price).normal(9000, [[3000], [50]], (2, 200))
+        costs = {"A": shared, "B": shared + own + price}
+        rows = [{f"cost_{name}": costs[name][at] for name in order} for at in range(200)]
+        return {"kind": "decision", "psa": [row | {"effect_A": 1, "effect_B": 2} for row in rows]}
+
+    assert not moved(*(network("", data={"csv": ARMS}, reference=name) for name in "AB"))
+    (increment,) = (row for row in moved(sample(500, "AB"), sample(800, "BA")) if "versus" in row)
+    assert abs(increment["change"]) == pytest.approx(300, abs=20)
+
+
+def test_a_cancelled_run_shows_that_the_latest_result_is_behind(api):
+    links = scheduled_decision(api, "behind")["links"]
+    api.patch(links["self"], json={"spec": slow_model(), "on_new_data": False}).raise_for_status()
+    job_id = api.get(links["runs"]).json()["items"][0]["job"]
+    api.post(f"/v1/jobs/{job_id}/cancel")
+    assert api.get(links["latest"]).json()["newer_failure"]["status"] == "cancelled"

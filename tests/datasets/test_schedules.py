@@ -9,7 +9,7 @@ from jobs import scheduler
 from jobs import schedules as scheduling
 from jobs.retention import delete_old_jobs
 from schemas.faults import InvalidSpec
-from schemas.schedules import next_due
+from schemas.schedules import drifting_defaults, next_due
 from store import datasets, schedules
 from store.dataset_tables import schedules as schedules_table
 from tests import toy
@@ -232,3 +232,44 @@ def test_a_workspace_has_only_so_many_schedules(database, monkeypatch):
         create(database)
     assert toy.count(database, "jobs") == 1
     assert scheduling.create(database, "other", {"name": "own", "spec": toy.toy()}).run
+
+
+def test_a_spec_given_during_a_pause_runs_once_on_resuming(database):
+    schedule = create(database, cron=YEARLY, paused=True)
+    for value in (2, 3):
+        tick(database)
+        edit(database, schedule, paused=False)
+        for _ in range(2):
+            tick(database)
+        edit(database, schedule, paused=True, spec=toy.toy(value=value))
+    assert triggers(database, schedule) == ["edited", "edited"]
+
+
+@pytest.mark.parametrize(("data", "later"), [(ARMS, []), (ARMS + NEW_TRIAL, ["new_data"])])
+def test_turning_on_new_data_catches_up_with_versions_that_came_before(database, data, later):
+    schedule = create(database)
+    upload(database, "arms", data)
+    edit(database, schedule, on_new_data=True)
+    tick(database)
+    assert triggers(database, schedule) == ["created", *later]
+
+
+def test_a_new_timezone_drops_no_run_that_is_overdue(database):
+    schedule = create(database, cron=YEARLY)
+    make_due(database)
+    edit(database, schedule, timezone="Asia/Tokyo")
+    for _ in range(2):
+        tick(database)
+    assert triggers(database, schedule) == ["created", "cron"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "drifts"),
+    [
+        ({"kind": "model_selection"}, True),
+        ({"kind": "multi_outcome", "treatments": "separate"}, True),
+        ({"kind": "multi_outcome"}, False),
+    ],
+)
+def test_no_kinds_reference_can_drift(spec, drifts):
+    assert [fault.loc for fault in drifting_defaults(spec)] == [("reference",)] * drifts

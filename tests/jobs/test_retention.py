@@ -35,14 +35,17 @@ def test_old_jobs_go_only_if_asked_and_only_if_nothing_needs_them(database):
     assert (count(database, "jobs"), count(database, "draw_chunks")) == (1, 0)
 
 
-def test_a_schedule_keeps_its_last_good_run(database):
-    turn = schedules.create(database, "default", {"name": "weekly", "spec": toy()})
-    turns = [turn, schedules.run(database, turn.schedule, "manual")]
-    for (job_id,) in (each.ready for each in turns):
+def test_a_schedule_keeps_its_last_good_run_and_the_last_failure_since(database):
+    turns = [schedules.create(database, "default", {"name": "weekly", "spec": toy()})]
+    for value, trouble in enumerate(["failure", None, "failure", "failure"], 2):
+        spec = toy(value=value, trouble=trouble)
+        turns.append(schedules.edit(database, turns[-1].schedule, {"spec": spec}))
+    ids = [each.run.job_id for each in turns]
+    for job_id in ids:
         Runner(database, 30).run_job(job_id)
     with database.write() as connection:
         connection.exec_driver_sql("UPDATE jobs SET finished_at = 0")
     for _ in range(2):
         delete_old_jobs(database, 30)
     with database.read() as connection:
-        assert connection.exec_driver_sql("SELECT id FROM jobs").all() == [(job_id,)]
+        assert set(connection.exec_driver_sql("SELECT id FROM jobs").scalars()) == {ids[2], ids[4]}
