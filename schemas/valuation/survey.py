@@ -1,6 +1,7 @@
 """From a table of valuations to a survey, in an order that does not depend on the rows'."""
 
 import copy
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -22,6 +23,7 @@ MAX_COUNTRIES = 50
 MAX_CATEGORIES = 30
 LOWEST_VALUE, HIGHEST_VALUE = -40.0, 5.0
 """Time trade-off gives -39 at worst. Above 1 there is room for error, but not for 0 to 100."""
+_COUNTRY_HEADER = re.compile(r"(country|nation)[\W_]*(id|code|name)?", re.IGNORECASE)
 
 
 class Columns(Strict):
@@ -75,7 +77,11 @@ def read_survey(
     """None if the frame's faults leave no survey."""
     earlier_faults = len(frame.faults.found)
     named = columns.model_dump(exclude_none=True, exclude={"state"})
-    roles = {"respondent", "value", *named} | ({"country"} if frame.find("country") else set())
+    roles = {"respondent", "value", *named}
+    # Countries that went unnoticed would be pooled, and their respondents merged by id.
+    unused = set(frame.headers) - {frame.find(each.column) for each in covariates}
+    if frame.find("country") or any(map(_COUNTRY_HEADER.fullmatch, unused)):
+        roles.add("country")
     header = frame.roles(sorted(roles), named)
     state = read_states(frame, system, columns.state)
     if header is None:

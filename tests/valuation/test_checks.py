@@ -129,3 +129,12 @@ def test_refusals(document, words):
 def test_warnings(document, code):
     assert code in [notice.code for notice in check_spec(document).warnings]
     assert not check_spec(spec()).warnings
+
+
+@pytest.mark.parametrize("header", ["nation", "Country code"])
+def test_countries_under_another_header_are_not_pooled_in_silence(header):
+    rows = [{header if key == "country" else key: it for key, it in row.items()} for row in ROWS]
+    (fault,) = faults_of(spec(data=rows))
+    assert "country" in fault.message
+    named = check_spec(spec(data=rows, columns={"country": header}))
+    assert named.data.study.survey.countries == ("UK", "US")
