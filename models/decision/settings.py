@@ -11,12 +11,12 @@ from scipy.special import ndtr
 
 from models.decision.inputs import Inputs
 from models.decision.rules import SCORES, rules_for
-from schemas.decision.covariates import Continuous, Listed
-from schemas.decision.plan import Contrast, Input
+from schemas.decision.covariates import MAX_COMBINATIONS, Continuous, Listed
+from schemas.decision.plan import CLOUD_POINTS, Contrast, Input
 from schemas.decision.streams import stream
 from schemas.results import Floats
 
-MOST_POINTS = 256_000
+MOST_POINTS = MAX_COMBINATIONS * CLOUD_POINTS
 """A rule is refined no further than this, with all listed values."""
 
 

@@ -164,6 +164,11 @@ def _values(
     return np.array([place.get(label, np.nan) for label in labels.tolist()]), tuple(categories)
 
 
+def like_a_dose(values: Floats, categories: tuple[str, ...], network: Network) -> bool:
+    """Numbers that are 0 or absent in all the reference's arms."""
+    return not categories and not np.nan_to_num(values[network.treatment == 0]).any()
+
+
 def _settled(
     covariate: Covariate,
     values: Floats,
@@ -177,8 +182,7 @@ def _settled(
     level, applies = covariate.level, _applies(covariate, network)
     if varies.any() and level != "arm":
         # A dose is plainly arm-level. Anything else that varies may well be a slip.
-        is_dose = not categories and not np.nan_to_num(values[network.treatment == 0]).any()
-        if level == "study" or not is_dose:
+        if level == "study" or not like_a_dose(values, categories, network):
             raise _Refused(
                 f"differs between the arms of study {shown(network.studies[varies.argmax()])}. "
                 'Make them agree, or set "level": "arm".'

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from schemas.faults import shown
-from schemas.meta_analysis.covariates import LARGEST_VALUE, Regressor, as_category
+from schemas.meta_analysis.covariates import LARGEST_VALUE, Regressor, as_category, like_a_dose
 from schemas.meta_analysis.freedom import Freedom, freedom_of, ties
 from schemas.meta_analysis.network import ZERO, Network
 from schemas.meta_analysis.options import MetaAnalysisOptions
@@ -138,18 +138,14 @@ class Evidence:
         for regressor, slopes in zip(self.regressors, self.terms.slopes, strict=True):
             own = regressor.covariate.interaction in ("independent", "class")
             sharing = slopes.T[slopes.any(axis=0)] != 0 if own else [regressor.applies]
-            if self._is_dose(regressor):
+            by_arm = regressor.covariate.level == "arm"
+            if by_arm and like_a_dose(regressor.values, regressor.categories, self.network):
                 sharing = np.eye(len(slopes), dtype=bool)[regressor.applies]
             seen = [regressor.values[each[self.network.treatment]] for each in sharing]
             ranges.append(
                 [_Range(t, v.min(), v.max()) for t, v in zip(sharing, seen, strict=True) if len(v)]
             )
         return ranges
-
-    def _is_dose(self, regressor: Regressor) -> bool:
-        of_reference = np.nan_to_num(regressor.values[self.network.treatment == 0])
-        by_arm = regressor.covariate.level == "arm"
-        return by_arm and not regressor.categories and not of_reference.any()
 
     def beyond_data(
         self, regressor: Regressor, value: float, among: Sequence[str] | None = None
