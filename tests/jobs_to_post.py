@@ -69,10 +69,13 @@ def saved(spec, folder):
 
 
 def slow_model(draws=1_000_000):
-    """Half a minute of work in little memory; less with fewer draws."""
+    """Minutes of work in little memory; less with fewer draws."""
     risk = "1 - exp(-rate * exp(0.0001 * time))"
-    states = {"alive": {"effect": 1, "to": {"dead": risk, "alive": "rest"}}, "dead": {}}
-    markov = {"cycles": 10_000, "start": {"alive": 1}, "states": states, "counting": "end"}
+    living = {
+        f"alive{n}": {"effect": 1, "to": {"dead": risk, f"alive{n}": "rest"}} for n in range(5)
+    }
+    markov = {"cycles": 10_000, "start": dict.fromkeys(living, 1 / 5), "counting": "end"}
+    markov["states"] = living | {"dead": {}}
     return {
         "kind": "decision",
         "seed": _new_seed(),
@@ -84,3 +87,8 @@ def slow_model(draws=1_000_000):
         "model": {"cost": "price", "markov": markov | {"discount": {"cost": 0, "effect": 0}}},
         "draws": draws,
     }
+
+
+def ten_second_job():
+    """On a machine of any speed, as it ends at its time limit."""
+    return slow_model() | {"sampling": {"max_seconds": 10}}

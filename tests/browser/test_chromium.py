@@ -27,8 +27,8 @@ def page(chromium, site, request):
     """Signed in to a workspace of its own. It may raise no error, and call no other host."""
     url, trouble = str(site.base_url), []
     context = chromium.new_context(base_url=url)
+    context.set_default_timeout(PATIENCE * 1000)
     page = context.new_page()
-    page.set_default_timeout(PATIENCE * 1000)
     page.on("request", lambda sent: sent.url.startswith(url) or trouble.append(sent.url))
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("dialog", lambda dialog: trouble.append(dialog.message))
@@ -54,6 +54,7 @@ def submit(page, spec, **files):
 def test_submit_an_example_wait_read_the_ceac_and_download_the_workbook(page, tmp_path):
     page.get_by_role("button", name="Run sick_sicker/decision").click()
     expect(page.locator("#status")).to_have_text("succeeded")
+    page.wait_for_load_state()
     picture = page.locator("#figure-ceac img")
     expect(picture).not_to_have_js_property("naturalWidth", 0)
     page.locator("#table-ceac summary").click()
@@ -87,6 +88,7 @@ def test_a_files_faults_are_shown_by_row_and_its_labels_stay_text(page):
 
     submit(page, spec, draws="\n".join(lines).encode("utf-16"))
     expect(page.locator("#status")).to_have_text("succeeded")
+    page.wait_for_load_state()
     expect(page.locator("h1")).to_have_text(AWKWARD[0])
     assert set(AWKWARD) <= set(page.locator("#answer td").all_inner_texts())
 
@@ -94,6 +96,7 @@ def test_a_files_faults_are_shown_by_row_and_its_labels_stay_text(page):
 def test_watch_progress_cancel_and_filter(page):
     submit(page, slow_model() | {"name": "Slow"})
     expect(page.locator("#status")).to_have_text("running")
+    page.wait_for_load_state()
     expect(page.locator("progress")).not_to_have_js_property("value", 0)
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#status")).to_have_text("cancelled")
@@ -167,6 +170,7 @@ def test_a_label_is_whole_in_whatever_font_the_viewer_has(chromium):
         stored_of(network(labels=("A", "Rehabilitation in the community"))), "forest", "svg"
     )
     page = chromium.new_page()
+    page.set_default_timeout(PATIENCE * 1000)
     page.set_content(svg.decode().replace("Liberation Sans, Arial, Helvetica", "DejaVu Sans"))
     whole, label = (page.locator(each).bounding_box() for each in ("svg", "text:has-text('Rehab')"))
     page.close()

@@ -1,6 +1,7 @@
 import hashlib
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -76,16 +77,30 @@ def test_a_badly_tuned_kernel_is_slow_but_exact(monkeypatch):
     )
 
 
-def test_a_fit_that_runs_out_of_time_names_a_quantity_and_a_remedy():
-    run_spec(spec())
+@pytest.fixture
+def run_out_of_time(monkeypatch):
+    """On a clock that moves only with the bursts of draws."""
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("models.control.time", clock)
+
+    def tick(stage, _):
+        clock.now += stage == "sampling"
+
+    def run(**sampling):
+        return kinds.run(check_spec(spec(ess=1_000_000, max_seconds=3, **sampling)), {}, tick)
+
+    return run
+
+
+def test_a_fit_that_runs_out_of_time_names_a_quantity_and_a_remedy(run_out_of_time):
     with pytest.raises(ModelFailure, match=r"\] has R-hat|tau has R-hat") as failure:
-        run_spec(spec(ess=1_000_000, max_seconds=0.5))
+        run_out_of_time()
     assert failure.value.code == "not_converged"
     assert "sampling.max_seconds" in str(failure.value)
 
 
-def test_an_unconverged_fit_is_returned_only_on_request_and_says_so():
-    result = run_spec(spec(ess=1_000_000, max_seconds=0.5, allow_unconverged=True)).result
+def test_an_unconverged_fit_is_returned_only_on_request_and_says_so(run_out_of_time):
+    result = run_out_of_time(allow_unconverged=True).result
     assert not result.converged
     assert "not_converged" in [warning.code for warning in result.warnings]
 

@@ -7,15 +7,14 @@ import pytest
 
 from tests.cluster import cluster, until_ready
 from tests.daemons import PATIENCE, until
-from tests.jobs_to_post import example, long_fit, network, slow_model
+from tests.jobs_to_post import example, long_fit, network, slow_model, ten_second_job
 from tests.processes import alive
 
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
     beats = tmp_path_factory.mktemp("beats")
-    limits = {"short_job_seconds": 2, "max_job_memory_bytes": 400 << 20}
-    with cluster(lease_seconds=4, warm_kinds="meta_analysis,decision", **limits) as servers:
+    with cluster(warm_kinds="meta_analysis,decision", max_job_memory_bytes=400 << 20) as servers:
         servers.beats, servers.api = beats, servers.gateway()
         servers.scheduler(heartbeat_file=beats / "scheduler")
         servers.only_worker = servers.worker(heartbeat_file=beats / "worker")
@@ -62,11 +61,12 @@ def test_a_job_past_its_memory_fails_alone(servers):
 
 def test_a_worker_drains_when_its_whole_group_is_told_to_stop(servers):
     api, worker = servers.api, servers.only_worker
-    in_hand, later = api.submit(slow_model(60_000)), api.submit(slow_model(60_000))
+    in_hand, later = api.submit(ten_second_job()), api.submit(ten_second_job())
     api.until_sampling(in_hand)
     family = worker.family()
     os.killpg(worker.process.pid, signal.SIGTERM)
     assert worker.process.wait(PATIENCE) == 0
     states = [(job["status"], job["attempts"]) for job in map(api.job, (in_hand, later))]
-    assert states == [("succeeded", 1), ("queued", 0)]
+    assert states == [("failed", 1), ("queued", 0)]
+    assert api.job(in_hand)["error"]["code"] == "time_limit"
     until(lambda: not any(map(alive, family)))

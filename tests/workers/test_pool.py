@@ -1,5 +1,5 @@
 from tests.daemons import PATIENCE, until
-from tests.jobs_to_post import long_fit, network, slow_model
+from tests.jobs_to_post import long_fit, network, slow_model, ten_second_job
 from tests.processes import alive, server
 
 
@@ -22,11 +22,12 @@ def test_a_short_job_passes_a_long_one_and_stopping_drains_then_requeues(tmp_pat
         until(lambda: not any(map(alive, family)))
 
     with server("--workers", 1, data_dir=tmp_path, drain_seconds=PATIENCE) as api:
-        drained, endless = api.submit(slow_model(60_000)), api.submit(slow_model())
+        drained, endless = api.submit(ten_second_job()), api.submit(slow_model())
         api.until_sampling(drained)
         stop(api)
     with server("--workers", 1, data_dir=tmp_path, drain_seconds=0.2) as api:
-        assert (api.job(drained)["status"], api.job(drained)["attempts"]) == ("succeeded", 1)
+        ended = api.job(drained)
+        assert (ended["error"]["code"], ended["attempts"]) == ("time_limit", 1)
         api.until_sampling(endless)
         assert api.run(slow_model(10))["tables"]["ceac"]
         assert api.job(endless)["status"] == "running"

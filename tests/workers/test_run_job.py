@@ -67,7 +67,7 @@ def test_a_bug_is_logged_and_not_shown(database, caplog):
 
 @pytest.mark.parametrize("how", ["cancel", "delete"])
 def test_a_running_job_shows_progress_and_can_be_stopped(database, how):
-    job = queue(database, trouble="endless", sampling={"max_seconds": 60})
+    job = queue(database, trouble="endless", sampling={"max_seconds": 2 * PATIENCE})
     with ThreadPoolExecutor() as threads:
         running = threads.submit(Runner(database, 30).run_job, job.id)
         until(lambda: fresh(database, job).progress == {"stage": "spinning", "done": 0.5})
@@ -81,9 +81,9 @@ def test_a_running_job_shows_progress_and_can_be_stopped(database, how):
 
 
 def test_a_job_outlives_its_first_lease(database):
-    job = queue(database, trouble="endless", sampling={"max_seconds": 3})
+    job = queue(database, trouble="endless", sampling={"max_seconds": 6})
     with ThreadPoolExecutor() as threads:
-        running = threads.submit(Runner(database, 2).run_job, job.id)
+        running = threads.submit(Runner(database, 5).run_job, job.id)
         until(lambda: requeue_expired(database) or running.done())
     job = fresh(database, job)
     assert (job.attempt, job.error["code"]) == (1, "time_limit")

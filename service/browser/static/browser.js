@@ -1,11 +1,14 @@
 // The pages work without this. It keeps progress and the threshold fresh without a reload.
 
 async function follow(form) {
+  let cancelling = false;
+  form.addEventListener("submit", () => (cancelling = true));
   for (;;) {
     try {
       const response = await fetch(`${form.dataset.follow}?wait=0.5`);
       if (response.status === 401 || response.status === 404) return location.reload();
       const job = await response.json();
+      if (cancelling) return; // The form is loading the page already.
       if (job.finished_at) return location.reload();
       form.querySelector("progress").value = job.progress.done;
       document.getElementById("stage").textContent = job.progress.stage;
