@@ -1,9 +1,8 @@
-import os
 import sys
 
-# As the commands do, and before NumPy loads.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import cli  # noqa: F401  It sets up a process as the commands do, before NumPy loads.
 
+# isort: split
 import pytest
 
 from schemas.kinds import KINDS
