@@ -1,6 +1,7 @@
 """Simulating the data of a proposed study, one for each draw."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -16,7 +17,16 @@ def true_arms(
 ) -> list[Floats]:
     """Each arm's true probability, mean or rate, `[repeat, draw]`."""
     truths: dict[str, Floats] = {}
-    for name in sorted(set(study.measured().values())):
+    names = sorted(set(study.measured().values()))
+    spreads = {name: sample.heterogeneity[name] for name in names if name in sample.heterogeneity}
+    for one, other in combinations(spreads, 2):
+        if spreads[one].any() and np.array_equal(spreads[one], spreads[other]):
+            raise ModelFailure(
+                "invalid_study",
+                f"The study {label!r} measures {one} and {other}, which vary together between "
+                "settings. Make the contrast between its arms a parameter, and measure that.",
+            )
+    for name in names:
         truths[name] = np.broadcast_to(sample.parameters[name], (repeats, len(sample)))
         if name in sample.heterogeneity:
             truths[name] = rng.normal(truths[name], sample.heterogeneity[name])

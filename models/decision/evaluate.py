@@ -67,7 +67,7 @@ class Evaluator:
         values = _changed(model, own, changed)
         with _failing(about):
             for name, contrast, slope, covariate in computed_covariates(model, values):
-                if name not in changed and (drawn or model.inputs[name].base is None):
+                if name not in changed:
                     moved = pick(self.inputs.slope(contrast, slope)) * (covariate - slope.mean)
                     values[name] = values[name] + moved
         return values
@@ -103,11 +103,7 @@ class Evaluator:
     ) -> Evaluation:
         """`share` is how much of the stage's progress this run is."""
         values = self._values(model, changed or {}, about, drawn=True)
-        averaged = {
-            name: each
-            for name, each in model.inputs.items()
-            if each.heterogeneous and name not in (changed or {})
-        }
+        averaged = {name: each for name, each in model.inputs.items() if each.heterogeneous}
         level, error = self._refine(model, values, averaged, about)
         settings = self._settings(model, averaged, level)
         progress = self.done, self.done + share

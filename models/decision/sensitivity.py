@@ -1,14 +1,17 @@
 """One-way sensitivity and break-even values, on incremental net monetary benefit."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from models.decision.evaluate import Evaluator
 from schemas.decision.analyses import BreakEven, Comparison, OneWay
 from schemas.decision.joint import MultivariateNormal
-from schemas.decision.plan import BASE_SCENARIO, Case, Component, Model, context
+from schemas.decision.plan import BASE_SCENARIO, Case, Component, Contrast, context
 from schemas.results import Floats, Notice, Row
 
 SCAN = 33
@@ -22,17 +25,17 @@ def _gain(
     name: str,
     values: Floats,
     drawn: bool = False,
-    by_label: bool = False,
+    by_label: Mapping[str, Floats] | None = None,
 ) -> Floats:
     """The gain at each value of a parameter or, if `drawn`, in each draw at its one value.
 
-    With `by_label`, a subgroup's own parameter of the same name stays as it is.
+    With `by_label`, each subgroup's parameter takes its own values, or else stays as it is.
     """
     gain = np.zeros(1 if drawn else len(values))
     for model in case.models:
         parameter = model.named(name)
-        meant = parameter and (not by_label or model.labels.get(parameter) == name)
-        changed = {parameter: values} if parameter and meant else {}
+        own = values if by_label is None else by_label.get(model.labels.get(parameter or "", ""))
+        changed = {parameter: own} if parameter and own is not None else {}
         compared = replace(
             model, arms={each: model.arms[each] for each in (of.strategy, of.versus)}
         )
@@ -46,31 +49,48 @@ def _gain(
     return gain
 
 
-def _default_ranges(evaluator: Evaluator, model: Model) -> dict[str, tuple[str, Floats]]:
-    """Correlated normal coefficients are left out, as no one of them can move alone."""
-    drawn = evaluator.drawn_values(model)
-    return {
-        model.labels[name]: (name, evaluator.inputs.central(each, drawn[name]))
-        for name, each in model.inputs.items()
-        if model.uses(name)
-        and not (
-            isinstance(each.origin, Component) and isinstance(each.origin.joint, MultivariateNormal)
-        )
-    }
+class _Range(NamedTuple):
+    name: str
+    """As the table shows it."""
+    parameter: str
+    ends: Floats
+    by_label: Mapping[str, Floats] | None = None
+
+
+def _default_ranges(evaluator: Evaluator, case: Case, asked: OneWay) -> Iterator[_Range]:
+    """One effect of a source is one uncertainty, at whatever values each subgroup takes it."""
+    together: dict[tuple[str, object], list[tuple[str, Floats, float]]] = defaultdict(list)
+    for model in case.models:
+        drawn = evaluator.drawn_values(model)
+        for name, each in model.inputs.items():
+            origin, label = each.origin, model.labels[name]
+            # No one of a set of correlated normal coefficients can move alone.
+            tied = isinstance(origin, Component) and isinstance(origin.joint, MultivariateNormal)
+            if model.uses(name) and not tied and name not in asked.ranges:
+                key: object = label
+                if isinstance(origin, Contrast):
+                    key = (origin.source, origin.treatment, origin.versus)
+                ends = evaluator.inputs.central(each, drawn[name])
+                together[name, key].append((label, ends, model.weight))
+    uses = Counter(name for name, _ in together)
+    for (name, _), members in together.items():
+        labels, each_ends, weights = zip(*members, strict=True)
+        by_label, ends = dict(zip(labels, each_ends, strict=True)), each_ends[0]
+        shown = " and ".join(by_label)
+        if len(by_label) > 1:
+            shown, ends = name if uses[name] == 1 else shown, np.average(each_ends, 0, weights)
+        if ends[0] < ends[1] and shown not in asked.ranges:
+            yield _Range(shown, name, ends, by_label)
 
 
 def one_way(evaluator: Evaluator, case: Case, asked: OneWay) -> list[Row]:
     """Widest swing first, as in a tornado diagram."""
-    ranges = {name: np.array(ends) for name, ends in asked.ranges.items()}
-    for model in case.models if asked.uncertain else ():
-        for label, (name, ends) in _default_ranges(evaluator, model).items():
-            if name not in asked.ranges and ends[0] < ends[1]:
-                ranges.setdefault(label, ends)
+    ranges = [_Range(name, name, np.array(ends)) for name, ends in asked.ranges.items()]
+    ranges += _default_ranges(evaluator, case, asked) if asked.uncertain else ()
     base = _gain(evaluator, case, asked, "", np.zeros(1)).item()
     rows = []
-    for name, ends in ranges.items():
-        by_label = name not in asked.ranges
-        low, high = _gain(evaluator, case, asked, name, ends, by_label=by_label).tolist()
+    for name, parameter, ends, by_label in ranges:
+        low, high = _gain(evaluator, case, asked, parameter, ends, by_label=by_label).tolist()
         rows.append(
             {
                 "parameter": name,

@@ -134,6 +134,9 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         if isinstance(earlier, AppraisalSpec):
             names = list(earlier.check(find_job).read["parameters"])
             spec = _by_own_names(spec, {name: PARAMETER + name for name in names})
+            if spec.evppi and _has_model(earlier, find_job):
+                groups = {group: _with_parts(each, names) for group, each in spec.evppi.items()}
+                spec = spec.model_copy(update={"evppi": groups})
             check_questions(spec, names, faults)
         elif earlier is None:
             faults.add(("psa", "job"), f"There is no job {job!r}.")
@@ -174,6 +177,20 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
         "parameters": list(layout.parameters),
     }
     return Checked(spec, draws, read, warnings)
+
+
+def _has_model(spec: Spec | None, find_job: FindJob) -> bool:
+    psa = getattr(spec, "psa", None)
+    return _has_model(find_job(psa.job), find_job) if isinstance(psa, FinishedJob) else psa is None
+
+
+def _with_parts(group: list[str], labels: list[str]) -> list[str]:
+    """As in the model, a name stands for its subgroups' own values, components and slopes too."""
+    found: dict[str, None] = {}
+    for name in group:
+        parts = [it for it in labels if it == name or it.startswith((f"{name}[", f"{name}."))]
+        found |= dict.fromkeys(parts or [name])
+    return list(found)
 
 
 def _without_remarks(frame: Frame | JoinedSheets, layout: Layout) -> tuple[Layout, list[Notice]]:

@@ -47,7 +47,7 @@ class Contrasts:
                 return None
             source, label = subset, f"{label}: {', '.join(asked.studies())}"
             evidence, summary = source.checked.data, "predictive" if asked.predictive else "mean"
-        elif not random and summary != "mean":
+        if not random and summary != "mean":
             findings.warn(
                 "no_heterogeneity",
                 f"The source {asked.source!r} has fixed effects, so its {summary} summary is the "
@@ -55,6 +55,13 @@ class Contrasts:
             )
             summary = "mean"
         weights, slopes = self._weights(evidence, compared, at or Covariates(), str(loc[-1]))
+        if asked.base is not None and any(slope.formula for slope in slopes):
+            findings.fault(
+                (*loc, "base"),
+                "A fixed base value could not follow the expression in `at` through subgroups, "
+                "scenarios and sensitivity analyses. Remove one or the other.",
+            )
+            return None
         if not self._bounded(
             asked, evidence, compared, [weights, *(s.weights for s in slopes)], loc
         ):
@@ -168,7 +175,9 @@ class Contrasts:
                 f"{studies} did not include. Give these studies a source of their own.",
             )
             return None
-        model = subset_model(evidence, studies, asked.predictive, at)
+        model = subset_model(
+            evidence, studies, asked.predictive and options.effects == "random", at
+        )
         key = (source, model.model_dump_json(exclude={"data"}))
         if key not in self._subsets:
             try:

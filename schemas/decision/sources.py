@@ -29,6 +29,10 @@ class Source:
     job: str | None = None
     """The id by which the spec named it."""
 
+    @property
+    def reference(self) -> str | None:
+        return getattr(self.checked.spec, "reference", None)
+
     def resolved(self) -> Any:
         return self.checked.spec if self.job is None else {"job": self.job}
 
@@ -45,8 +49,10 @@ class Supply:
         self._keys: dict[Source, str] = {}
         self._stored: dict[str, Source | None] = {}
 
-    def read(self, posted: Any, loc: Loc, varies: Any = None) -> Source | None:
-        """None after a fault. `varies` is the source, as posted, of which this is a variation."""
+    def read(
+        self, posted: Any, loc: Loc, varies: Any = None, base: Source | None = None
+    ) -> Source | None:
+        """None after a fault. This may vary a source: `varies` as posted, and `base` as read."""
         if isinstance(posted, Spec):
             return self.check(posted, loc)
         if "kind" not in posted and "job" in posted:
@@ -57,6 +63,9 @@ class Supply:
             if isinstance(varies, Spec):
                 varies = varies.model_dump(mode="json", exclude_defaults=True)
             varies = varies or {}
+            # By default it follows the data, so fewer studies could change what effects mean.
+            if reference := base and base.reference:
+                varies = {**varies, "reference": reference}
             if posted.get("effects") == "fixed" and isinstance(varies.get("priors"), dict):
                 varies = {**varies, "priors": {**varies["priors"], "tau": None}}
             posted = _merged(varies, posted)

@@ -60,9 +60,9 @@ class Layer:
 def read_layer(
     variation: Variation, loc: Loc, base: Layer | None, supply: Supply, findings: Findings
 ) -> Layer:
-    posted = base.variation.sources if base else {}
+    posted, read = (base.variation.sources, base.sources) if base else ({}, {})
     sources = {
-        name: supply.read(source, (*loc, "sources", name), posted.get(name))
+        name: supply.read(source, (*loc, "sources", name), posted.get(name), read.get(name))
         for name, source in variation.sources.items()
     }
     lookups = {}
@@ -82,8 +82,8 @@ def read_layer(
     parameters = dict(variation.parameters)
     for name, asked in parameters.items():
         if isinstance(asked, FromSource) and asked.treatment and asked.versus is None:
-            source = sources.get(asked.source) or (base and base.sources.get(asked.source))
-            versus = getattr(source.checked.spec, "reference", None) if source else None
+            source = sources.get(asked.source) or read.get(asked.source)
+            versus = source.reference if source else None
             if source and getattr(source.checked.spec, "synthesis", None) == "baseline":
                 continue
             parameters[name] = asked.model_copy(update={"versus": versus})
