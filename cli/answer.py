@@ -30,7 +30,7 @@ def print_answer(job: Job, spec: dict[str, Any], result: dict[str, Any]) -> None
         if section.only:
             first = section.columns[0]
             rows = [row for row in rows if re.fullmatch(section.only, str(row[first]))]
-        if not rows:
+        if not rows or (section.needs and section.needs not in rows[0]):
             continue
         shown, note = _abridge(rows)
         title = section.title(spec) if callable(section.title) else section.title.format_map(spec)
@@ -68,7 +68,9 @@ def _table(section: Section, rows: list[Row]) -> Table:
     if section.spread:
         columns = _spread(rows, section.columns[0], *section.spread)
     else:
-        names = section.columns or tuple(rows[0])
+        present = dict.fromkeys(name for row in rows for name in row)
+        stems = section.columns or tuple(present)
+        names = [it for stem in stems for it in present if stem in (it, it.partition("[")[0])]
         columns = [(name, [row.get(name) for row in rows]) for name in names]
     columns = [column for column in columns if any(value is not None for value in column[1])]
     columns = [column for column in columns if column[0] != "decided_by_prior" or any(column[1])]

@@ -11,21 +11,35 @@ class Section:
     title: str | Callable[[dict[str, Any]], str]
     """It may quote the resolved spec, as in `{reference}`."""
     columns: tuple[str, ...] = ()
-    """All, if empty. A column with no values is left out."""
+    """All, if empty. A column with no values is left out, and `at` stands for every `at[...]`."""
     spread: tuple[str, str] | None = None
     """Give each value of the first column a column of its own, filled from the second."""
     only: str | None = None
     """A pattern that the first column must match."""
+    needs: str | None = None
+    """A column without which there is nothing to show."""
 
 
 _INTERVAL = ("mean", "sd", "median", "lower", "upper", "decided_by_prior")
+_RATIO = ("ratio", "ratio_lower", "ratio_upper")
 _VARIATION = ("threshold", "optimal", "icer", "probability", "evpi")
+
+
+def _scale(spec: dict[str, Any]) -> str:
+    if spec["synthesis"] == "baseline":
+        return f"({spec['link']} scale, 95% intervals)"
+    measure = spec["measure"].replace("_", " ")
+    return f"({'log ' * measure.endswith('ratio')}{measure}, 95% intervals)"
 
 
 def _effects_title(spec: dict[str, Any]) -> str:
     what = "Pooled baseline on" if spec["synthesis"] == "baseline" else "Effects against"
     where = ", at the covariates' centres" * bool(spec["covariates"])
-    return f"{what} {spec['reference']}{where} ({spec['link']} scale, 95% intervals)"
+    return f"{what} {spec['reference']}{where} {_scale(spec)}"
+
+
+def _trial_title(spec: dict[str, Any]) -> str:
+    return "Overall cost-effectiveness" + ", with the effect avoided" * (spec["better"] == "lower")
 
 
 LAYOUTS: dict[str, tuple[Section, ...]] = {
@@ -35,6 +49,20 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
             _effects_title,
             ("treatment", *_INTERVAL, "pred_lower", "pred_upper"),
         ),
+        Section(
+            "effects", "As ratios (medians, 95% intervals)", ("treatment", *_RATIO), needs="ratio"
+        ),
+        Section(
+            "predictions",
+            lambda spec: f"Effects at other values {_scale(spec)}",
+            ("treatment", "at", "mean", "lower", "upper", "decided_by_prior", *_RATIO),
+        ),
+        Section(
+            "node_splits",
+            "Direct against indirect evidence (a small p means that they disagree)",
+            ("treatment", "versus", "direct", "indirect", "p", "decided_by_prior"),
+        ),
+        Section("absolute", "Absolute outcomes", ("treatment", "summary", "category", *_INTERVAL)),
         Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"tau|beta\[.*"),
         Section("ranks", "Ranks", ("treatment", "mean_rank", "sucra", "p_best")),
         Section("fit", "Fit"),
@@ -47,8 +75,8 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         ),
         Section(
             "effects",
-            "Effects in the best models ({link} scale, 95% intervals)",
-            ("label", "treatment", "versus", "mean", "lower", "upper"),
+            lambda spec: f"Effects in the best models {_scale(spec)}",
+            ("label", "treatment", "versus", "at", "mean", "lower", "upper", "decided_by_prior"),
         ),
         Section(
             "models", "Jobs to name as a decision's source", ("best", "label", "job"), only="True"
@@ -71,7 +99,7 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         Section("parameters", "Parameters", ("name", *_INTERVAL), only=r"(tau|beta)_.*"),
         Section(
             "icer",
-            "Overall cost-effectiveness",
+            _trial_title,
             ("scope", "strategy", "cost", "effect", "icer", "status"),
             only="overall",
         ),
@@ -125,7 +153,7 @@ LAYOUTS: dict[str, tuple[Section, ...]] = {
         ),
         Section("designs", "Best size of each study, per arm", ("study", "threshold", "n", "enbs")),
         Section("scenarios", "Scenarios", ("scenario", *_VARIATION)),
-        Section("subgroups", "Subgroups", ("subgroup", *_VARIATION)),
+        Section("subgroups", "Subgroups", ("scenario", "subgroup", *_VARIATION)),
         Section(
             "break_even",
             "Break-even values",

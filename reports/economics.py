@@ -40,10 +40,12 @@ _RADIUS_95 = 2.4477
 class Units:
     cost: str | None = None
     effect: str | None = None
+    avoided: bool = False
+    """Whether it is less of the effect that is paid for."""
 
     @classmethod
     def of(cls, stored: Stored) -> "Units":
-        return cls(**stored.spec.get("units") or {})
+        return cls(**stored.spec.get("units") or {}, avoided=stored.spec.get("better") == "lower")
 
     def costs(self, title: str) -> str:
         return f"{title} ({self.cost or 'units of cost'})"
@@ -59,11 +61,16 @@ class Units:
         is_symbol = unicodedata.category(self.cost[-1]) == "Sc"
         return sign + self.cost + size if is_symbol else f"{sign}{size} {self.cost}"
 
+    @property
+    def _bought(self) -> str:
+        unit = self.effect or "unit of effect"
+        return unit + " avoided" * (self.avoided and not unit.endswith(("avoided", "averted")))
+
     def per_effect(self, value: float) -> str:
-        return f"{self.money(value)} per {self.effect or 'unit of effect'}"
+        return f"{self.money(value)} per {self._bought}"
 
     def threshold_axis(self, largest: float, ticks: int = 6) -> Axis:
-        title = f"Threshold ({self.cost or 'cost'} per {self.effect or 'unit of effect'})"
+        title = f"Threshold ({self.cost or 'cost'} per {self._bought})"
         return Axis("threshold", title, (0, largest), ticks=ticks)
 
 

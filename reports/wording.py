@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from schemas.appraisal.spec import USUAL_THRESHOLD
+
 MAX_THRESHOLDS = 12
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _INHERITED = re.compile(
@@ -150,6 +152,11 @@ def column_format(values: Sequence[Any]) -> Callable[[float], str]:
 
 
 def pick_thresholds(thresholds: Sequence[float]) -> set[float]:
+    """A few that span the range, and the usual one, which a long range would step over."""
+    return _spanning(thresholds) | {USUAL_THRESHOLD}.intersection(thresholds)
+
+
+def _spanning(thresholds: Sequence[float]) -> set[float]:
     """The multiples of a round step if they span the range, else every so many."""
     if len(thresholds) <= MAX_THRESHOLDS:
         return set(thresholds)

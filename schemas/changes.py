@@ -146,7 +146,7 @@ def _frontiers(tables: Tables) -> dict[Labels, list[Row]]:
     return frontiers
 
 
-def _best(strategies: list[Row], threshold: float) -> list[str]:
+def best_strategies(strategies: list[Row], threshold: float) -> list[str]:
     net = {row["strategy"]: threshold * row["effect"] - row["cost"] for row in strategies}
     most = max(net.values())
     return sorted(name for name, benefit in net.items() if isclose(benefit, most, rel_tol=1e-12))
@@ -158,7 +158,10 @@ def _optimal(before: Tables, after: Tables) -> Iterator[Row]:
     earlier = _frontiers(before)
     for place, strategies in _frontiers(after).items():
         for threshold in thresholds if place in earlier else ():
-            old, new = _best(earlier[place], threshold), _best(strategies, threshold)
+            old, new = (
+                best_strategies(earlier[place], threshold),
+                best_strategies(strategies, threshold),
+            )
             if set(old).isdisjoint(new):
                 yield dict(place) | {"threshold": threshold, "before": old[0], "after": new[0]}
 

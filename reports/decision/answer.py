@@ -6,9 +6,9 @@ from reports.decision.strategies import choice_of
 from reports.economics import Units, net_benefit_league, thresholds
 from reports.grids import Grid
 from reports.kinds import Answer
-from reports.stored import Stored
+from reports.stored import Stored, distinct, grouped
 from reports.wording import listed, number, percent
-from schemas.results import Row
+from schemas.changes import best_strategies
 
 _MAX_STUDIES = 3
 
@@ -47,7 +47,7 @@ def answer(stored: Stored) -> Answer:
         strong={(at, c) for at, row in enumerate(rows) if row[0] in best for c in range(6)},
     )
     sentences = [first, _ranges(stored, units), _research(stored, units, evpi["evpi"])]
-    return Answer([*sentences, *_subgroups(stored, units), *_scenarios(stored, units)], [grid])
+    return Answer([*sentences, *_variations(stored, units)], [grid])
 
 
 def _ranges(stored: Stored, units: Units) -> str:
@@ -89,26 +89,28 @@ def _research(stored: Stored, units: Units, evpi: float) -> str:
     return " ".join([text, *more])
 
 
-def _subgroups(stored: Stored, units: Units) -> list[str]:
-    rows = base_subgroups(stored)
-    best = [
-        row["strategy"]
-        for row in stored.rows("ceac", threshold=valued_threshold(stored), optimal=True)
-    ]
-    return [_where_it_differs(rows, "subgroup", best, units)] if rows else []
-
-
-def _scenarios(stored: Stored, units: Units) -> list[str]:
-    rows = stored.rows("scenarios", threshold=valued_threshold(stored))
-    return [_where_it_differs(rows, "scenario", [rows[0]["optimal"]], units)] if rows else []
-
-
-def _where_it_differs(rows: list[Row], column: str, best: list[str], units: Units) -> str:
-    changed = [f"“{row[column]}” ({row['optimal']})" for row in rows if row["optimal"] not in best]
-    at = f"At {units.per_effect(rows[0]['threshold'])}, the optimal strategy"
-    if changed:
-        return f"{at} differs in the {column}{'s' * (len(changed) > 1)} {listed(changed)}."
-    return f"{at} is the same in every {column}."
+def _variations(stored: Stored, units: Units) -> list[str]:
+    """Where no strategy that is optimal overall is so, even in a tie."""
+    threshold, said = valued_threshold(stored), []
+    best = distinct(stored.rows("ceac", threshold=threshold, optimal=True), "strategy")
+    at = f"At {units.per_effect(threshold)}, the optimal strategy"
+    scenarios = stored.rows("scenarios", threshold=threshold)
+    for column, cases in (("subgroup", base_subgroups(stored)), ("scenario", scenarios)):
+        outcomes = grouped(stored.rows(f"{column}_strategies"), "scenario", "subgroup")
+        changed = [
+            f"“{case[column]}” ({case['optimal']})"
+            for case in cases
+            if set(best).isdisjoint(
+                best_strategies(outcomes[case.get("scenario"), case.get("subgroup")], threshold)
+            )
+        ]
+        if changed:
+            said.append(
+                f"{at} differs in the {column}{'s' * (len(changed) > 1)} {listed(changed)}."
+            )
+        elif cases:
+            said.append(f"{at} is the same in every {column}.")
+    return said
 
 
 def leagues(stored: Stored) -> list[Grid]:

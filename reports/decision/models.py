@@ -65,7 +65,9 @@ def tornado(stored: Stored) -> Drawn:
 def _not_varied(stored: Stored) -> list[str]:
     """Of the uncertain inputs. A range in the spec moves its parameter in every subgroup."""
     varied = distinct(stored.rows("one_way"), "parameter")
-    inputs = [name for name, given in stored.spec["parameters"].items() if isinstance(given, dict)]
+    layers = [stored.spec, *stored.spec["subgroups"].values()]
+    given = [item for layer in layers for item in layer["parameters"].items()]
+    inputs = [name for name, value in given if isinstance(value, dict)]
     drawn = [row["name"] for row in stored.rows("parameters") if row["sd"]]
     return [
         name

@@ -13,7 +13,7 @@ def answer(stored: Stored) -> Answer:
     studies = counted(len(distinct(stored.rows("studies"), "study")), "study", "studies")
     measure = scale.name[:1].lower() + scale.name[1:]
     ranks = {row["treatment"]: row for row in stored.rows("ranks")}
-    if len(effects) == 1:
+    if len(effects) == 1 and not (compares(stored) and len(treatments(stored)) > 2):
         against = f" against {spec['reference']}" * compares(stored)
         sentences = [
             f"From {studies}, the {measure} for {effects[0]['treatment']}{against} is "
@@ -21,7 +21,7 @@ def answer(stored: Stored) -> Answer:
         ]
     else:
         sentences = [_network(stored, studies)]
-    sentences += _regression(stored)
+    sentences += _regression(stored) + _splits(stored)
     if len(ranks) > 2:
         name, best = next(iter(ranks.items()))
         sentences.append(
@@ -60,6 +60,16 @@ def _regression(stored: Stored) -> list[str]:
     rows = filter(None, map(stored.parameter, distinct(stored.rows("slopes"), "parameter")))
     slopes = [f"{row['name']} is {estimate(row, 'median')}{prior_mark(row)}" for row in rows]
     return [f"That is at {listed(centres)}. On the link scale, the slope {listed(slopes, 4)}."]
+
+
+def _splits(stored: Stored) -> list[str]:
+    rows = stored.rows("node_splits")
+    apart = [f"{row['treatment']} against {row['versus']}" for row in rows if row["p"] < 0.05]
+    said = (
+        f"Direct and indirect evidence disagree (p < 0.05) in {len(apart)} of "
+        f"{counted(len(rows), 'split comparison')}: {listed(apart)}."
+    )
+    return [said] * bool(apart)
 
 
 def _centre(column: str, centre: float | str | None) -> str:

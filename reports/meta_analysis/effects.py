@@ -98,7 +98,10 @@ def by_study(stored: Stored) -> Drawn:
         null=0.0 if compares(stored) else None,
         series=[_OBSERVED, _SHRUNKEN][: 1 + random],
     )
-    caption = "Estimates and 95% intervals. A study with a zero cell has no observed estimate."
+    lacking = (
+        "of ordered categories" if stored.spec["likelihood"] == "ordered" else "with a zero cell"
+    )
+    caption = f"Estimates and 95% intervals. A study {lacking} has no observed estimate."
     left_out = part_shown(shown, len(stored.rows("studies")), "comparisons")
     return Drawn(chart, caption + _notes(stored) + left_out)
 

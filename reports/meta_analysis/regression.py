@@ -1,5 +1,7 @@
 """Effects against covariates: each study's, and the fitted line."""
 
+from collections import Counter
+
 import numpy as np
 
 from reports.charts.forest import ratio
@@ -19,7 +21,7 @@ from reports.charts.vega import (
     span,
 )
 from reports.meta_analysis.scale import Scale
-from reports.stored import Stored, evenly
+from reports.stored import Stored, distinct, evenly
 from reports.wording import part_shown
 from schemas.meta_analysis import names
 from schemas.results import Floats, Row
@@ -29,10 +31,35 @@ _MAX_STUDIES = 1800
 
 
 def covariates(stored: Stored) -> list[Row]:
-    """The slopes that have a line: those of effects against the reference."""
+    """The slopes that have a line: those of effects against the reference.
+
+    One of three or more categories has none, as it cannot move while the others stay as they are.
+    """
     if stored.spec.get("consistency") == "ume":
         return []
-    return [row for row in stored.rows("slopes") if row["treatment"] != stored.spec["reference"]]
+    slopes = stored.rows("slopes")
+    terms = Counter(_given(stored, name)["column"] for name in distinct(slopes, "covariate"))
+    return [
+        row
+        for row in slopes
+        if row["treatment"] != stored.spec["reference"]
+        and terms[_given(stored, row["covariate"])["column"]] == 1
+    ]
+
+
+def _given(stored: Stored, term: str) -> Row:
+    """The spec's covariate that a term, such as `age` or `risk=high`, comes from."""
+    every = {each["column"]: each for each in stored.spec["covariates"]}
+    return every.get(term) or next(every[name] for name in every if term.startswith(f"{name}="))
+
+
+def _observed_range(stored: Stored, slope: Row) -> tuple[float, float]:
+    """One drug's doses, or a slope of its own, say nothing of another's values."""
+    given, rows = _given(stored, slope["covariate"]), stored.rows("studies")
+    if given["level"] == "arm" or given["interaction"] == "independent":
+        sides = ("treatment",) if given["level"] == "arm" else ("treatment", "versus")
+        rows = [row for row in rows if slope["treatment"] in map(row.get, sides)] or rows
+    return span([row[f"at[{slope['covariate']}]"] for row in rows])
 
 
 def regression(stored: Stored) -> Drawn:
@@ -52,7 +79,7 @@ def regression(stored: Stored) -> Drawn:
     caption = (
         "The fitted median with its 95% credible band, any other covariates at their centres. "
         "Circles are studies' observed effects, with area in proportion to precision; those with a "
-        "zero cell have none." + part_shown(len(slopes), len(every), "slopes")
+        "zero cell have none." + part_shown(len(slopes), len(stored.rows("slopes")), "slopes")
     )
     return Drawn(panels(charts, 2), caption)
 
@@ -68,7 +95,7 @@ def _fitted(stored: Stored, slope: Row, values: Floats) -> Floats:
 
 def _layers(stored: Stored, slope: Row, studies: list[Row], small: bool) -> list[Chart]:
     scale, column = Scale.of(stored), f"at[{slope['covariate']}]"
-    domain = span([slope["centre"], *(row[column] for row in stored.rows("studies"))])
+    domain = _observed_range(stored, slope)
     values = np.linspace(*domain, 41)
     line = [
         {"value": short(value)}

@@ -88,7 +88,8 @@ def studies(stored: Stored) -> Drawn:
         room -= len(rows)
         lines = [
             Line(
-                f"{row['study']}: {row['treatment']}",
+                f"{row['study']}: {row['treatment']}"
+                + f" against {row['versus']}" * (row["versus"] != stored.spec["reference"]),
                 [
                     Estimate.normal(row["observed"], row["se"], _SERIES[0]),
                     Estimate(row["fitted"], series=_SERIES[1]),

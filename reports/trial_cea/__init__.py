@@ -27,7 +27,7 @@ PRESENTATION = Presentation(
     thresholds=thresholds,
     tables={
         "increments": "Differences from control",
-        "icer": "Incremental cost-effectiveness",
+        "icer": "Incremental cost-effectiveness (a positive effect is a benefit)",
         "shrinkage": "Each centre's own difference, and its shrunken one",
         "net_benefit": "Incremental net benefit",
         "ceac": "Acceptability",

@@ -1,14 +1,13 @@
 """A trial's answer in words, and its league table."""
 
-from math import inf
-
 from reports.economics import Units, net_benefit_league, thresholds
 from reports.grids import MAX_ROWS, Grid
 from reports.kinds import Answer
-from reports.stored import Stored, grouped
+from reports.stored import Stored, distinct, grouped
 from reports.trial_cea.places import local
 from reports.trial_cea.scopes import OVERALL, Place, choices
 from reports.wording import estimate, listed, part_shown, percent
+from schemas.changes import best_strategies
 
 
 def answer(stored: Stored) -> Answer:
@@ -52,14 +51,13 @@ def answer(stored: Stored) -> Answer:
 
 def _beaten_in(stored: Stored, places: list[Place], arm: str, threshold: float) -> list[Place]:
     """A centre that never had the arm says nothing of it."""
-    strategies, beaten = grouped(stored.rows("icer"), *Place._fields), []
-    for place in places:
-        net = {
-            row["strategy"]: threshold * row["effect"] - row["cost"] for row in strategies[place]
-        }
-        if net.get(arm, inf) < max(net.values()):
-            beaten.append(place)
-    return beaten
+    strategies = grouped(stored.rows("icer"), *Place._fields)
+    return [
+        place
+        for place in places
+        if arm in distinct(strategies[place], "strategy")
+        and arm not in best_strategies(strategies[place], threshold)
+    ]
 
 
 def leagues(stored: Stored) -> list[Grid]:

@@ -37,6 +37,11 @@ def methods(stored: Stored) -> Methods:
     )
     shifted = any(spec["missing_shift"].values())
     text += f", and are then shifted: {described(spec['missing_shift'])}." if shifted else "."
+    if spec["better"] == "lower":
+        text += (
+            " Lower effects are better. So the table icer, net benefit and the planes count the "
+            "effect avoided, which has the opposite sign to that in increments."
+        )
     fixed = [each.message for each in stored.result.warnings if each.code == "fixed_control_cost"]
     terms = fixed + [
         f"{level.capitalize()} covariates of {quantity}: {listed(names, 30)}."

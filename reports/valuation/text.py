@@ -33,9 +33,9 @@ def _utilities(stored: Stored, title: str, most: int) -> Grid:
     states = dict.fromkeys(valued[at]["state"] for at in [*evenly(len(valued), most - 1), -1])
     found = {(row["country"], row["state"]): row for row in stored.rows("utilities")}
     rows = [[state, *(_utility(found[each, state]) for each in countries)] for state in states]
-    note = "Means and 95% credible intervals." + part_shown(
-        len(rows), len(valued), "states surveyed"
-    )
+    note = "Means and 95% credible intervals."
+    note += part_shown(len(rows), len(valued), "states surveyed")
+    note += part_shown(len(countries), len(country_names(stored)), "countries")
     return Grid(title, ["State", *(name or "Utility" for name in countries)], rows, note=note)
 
 

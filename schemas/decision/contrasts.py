@@ -175,9 +175,8 @@ class Contrasts:
                 f"{studies} did not include. Give these studies a source of their own.",
             )
             return None
-        model = subset_model(
-            evidence, studies, asked.predictive and options.effects == "random", at
-        )
+        random = asked.predictive and options.effects == "random"
+        model = subset_model(evidence, studies, random, at)
         key = (source, model.model_dump_json(exclude={"data"}))
         if key not in self._subsets:
             try:

@@ -5,10 +5,10 @@ import pytest
 from cli.answer import pick_thresholds, print_answer
 
 
-def printed(capsys, tables, kind="decision"):
+def printed(capsys, tables, kind="decision", spec=None):
     provenance = {"draws": 10, "seed": 1, "cached": False}
     job = SimpleNamespace(id="0", kind=kind, name="[red]x\x1b[2J")
-    print_answer(job, {}, {"tables": tables, "converged": True, "provenance": provenance})
+    print_answer(job, spec or {}, {"tables": tables, "converged": True, "provenance": provenance})
     return capsys.readouterr().out
 
 
@@ -32,9 +32,19 @@ def test_a_kind_without_a_layout_shows_its_tables_abridged(capsys):
     ("thresholds", "kept"),
     [
         (range(0, 50_001, 500), range(0, 50_001, 5000)),
+        ([20_000, *range(0, 2_000_001, 40_000)], [20_000, *range(0, 2_000_001, 200_000)]),
         ([20_000, 30_000], [20_000, 30_000]),
         ([3**power for power in range(14)], [*(9**power for power in range(7)), 3**13]),
     ],
 )
 def test_long_lists_of_thresholds_are_thinned_to_round_ones(thresholds, kept):
-    assert pick_thresholds(list(thresholds)) == set(kept)
+    assert pick_thresholds(sorted(thresholds)) == set(kept)
+
+
+def test_log_ratios_are_called_so_and_rows_keep_their_labels(capsys):
+    spec = {"synthesis": "effects", "link": "identity", "measure": "hazard_ratio"}
+    effects = [{"treatment": "A", "at[age]": age, "mean": 0.69} for age in (40, 80)]
+    text = printed(capsys, {"effects": effects}, "model_selection", spec)
+    assert all(part in text for part in ("log hazard ratio", "at[age]", "40", "80"))
+    cases = [{"scenario": "cheap", "subgroup": "mild", "threshold": 1}]
+    assert "cheap" in printed(capsys, {"subgroups": cases})

@@ -88,7 +88,7 @@ def test_the_most_valuable_study_is_named_wherever_it_stands():
     ("arms", "consistency", "why"),
     [
         ("2,P,40,200\n2,A,0,200", "assume", "whose effect the prior decides"),
-        ("2,B,40,200\n2,A,5,200\n3,P,40,200\n3,C,39,200", "ume", "which no study compares with P"),
+        ("2,B,40,200\n2,A,5,200\n3,P,40,200\n3,B,39,200", "ume", "which no study compares with P"),
     ],
 )
 def test_a_treatment_without_an_estimate_is_not_said_to_be_no_different(arms, consistency, why):
@@ -136,7 +136,8 @@ def test_a_subgroup_is_not_crowded_out_by_centres():
         for sex in "ffmm"
     ]
     fields = {"covariates": ["sex"], "interactions": ["sex"], "thresholds": [20_000]}
-    assert answer(trial(rows, better="lower", **fields)).endswith("differs in Subgroup: sex: m.")
+    said = answer(trial(rows, better="lower", **fields))
+    assert "per unit of effect avoided" in said and said.endswith("differs in Subgroup: sex: m.")
 
 
 def test_a_centre_that_never_had_the_best_arm_is_not_said_to_differ():
@@ -153,3 +154,37 @@ def test_a_centre_that_never_had_the_best_arm_is_not_said_to_differ():
 def test_no_cell_is_rounded_to_0():
     column = [0.8, 0.0003, -0.00025, 0.0]
     assert list(map(column_format(column), column)) == ["0.800", "0.0003", "-0.00025", "0.000"]
+
+
+def test_a_strategy_that_ties_in_every_subgroup_differs_in_none():
+    targeted = {"Severe only": {"set": {"c": "price * severe", "e": "gain * severe"}}}
+    subgroups = {
+        "mild": {"weight": 0.7, "parameters": {"gain": normal(0.01, 0.005), "severe": 0}},
+        "severe": {"weight": 0.3, "parameters": {"severe": 1}},
+    }
+    stored = stored_of(DECISION | {"strategies": OLD_AND_NEW | targeted, "subgroups": subgroups})
+    assert "the same in every subgroup" in answer(stored)
+
+
+def network(header, studies, **fields):
+    rows = [f"{at},{arm}" for at, arms in enumerate(studies) for arm in arms]
+    data = {"csv": "\n".join([f"study,treatment,events,n{header}", *rows])}
+    spec = {"kind": "meta_analysis", "effects": "fixed", "reference": "P", "data": data}
+    return stored_of(spec | fields)
+
+
+def test_inconsistency_reaches_the_answer():
+    loop = [("P,100,500", "A,50,500"), ("P,100,500", "B,100,500"), ("B,50,500", "A,100,500")]
+    assert "disagree (p < 0.05) in 3 of 3" in answer(network("", loop, consistency="node_split"))
+
+
+def test_a_drugs_line_keeps_to_its_own_doses_and_three_categories_have_none():
+    doses = [("A", 5), ("A", 10), ("A", 20), ("B", 100), ("B", 200), ("B", 400)]
+    studies = [("P,60,200,0", f"{drug},40,200,{dose}") for drug, dose in doses]
+    stored = network(
+        ",dose", studies, covariates=[{"column": "dose", "interaction": "independent"}]
+    )
+    values = {row["value"] for row in data_of(drawn(stored, "regression")[0], "value", "lower")}
+    assert all(0 <= value <= 25 or 50 <= value <= 450 for value in values)
+    studies = [(f"P,60,200,{risk}", f"A,40,200,{risk}") for risk in ("low", "mid", "high") * 2]
+    assert "regression" not in figures_of(network(",risk", studies, covariates=["risk"]))
