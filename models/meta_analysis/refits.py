@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from models.control import Control, ModelFailure
 from models.inference.sampling import sampling_warnings
 from models.meta_analysis.deviance import deviance_tables
@@ -51,6 +53,9 @@ class Refits:
             network = evidence.weights(treatment, versus) @ whole.stored[whole.layout.coefficients]
             row: Row = {"treatment": treatment, "versus": versus}
             row |= {"network": float(network.mean()), "network_sd": float(network.std(ddof=1))}
+            row["network_lower"], row["network_upper"] = np.quantile(
+                network, [0.025, 0.975]
+            ).tolist()
             for name in sums:
                 summary = refit.summary(name)
                 row[name] = summary["mean"]

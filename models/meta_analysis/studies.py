@@ -1,25 +1,29 @@
 """The `studies` table: what each study observed and, under random effects, its shrunken effect."""
 
+from itertools import count
+
 import numpy as np
 
-from models.inference.diagnostics import COLUMNS
+from models.inference.diagnostics import COLUMNS, summarise, summary_rows
 from models.meta_analysis.effects import with_ratios
 from models.meta_analysis.fit import Fit
 from schemas.meta_analysis.evidence import Evidence
 from schemas.meta_analysis.freedom import crude_predictors
 from schemas.meta_analysis.scale import link_of
-from schemas.results import Floats, Row
+from schemas.results import Floats, Ints, Row
 
 
 def study_rows(fit: Fit) -> list[Row]:
     evidence, network = fit.evidence, fit.evidence.network
-    arms = np.delete(np.arange(len(network.study)), network.first_arms)
-    first = network.first_arms[network.study[arms]]
+    # An arm that was added to hold a study's baseline is no comparison that the study made.
+    added = ~network.outcomes.observed[network.first_arms] & (not evidence.pools_baselines)
+    first = (network.first_arms + added)[network.study]
+    arms = np.flatnonzero(np.arange(len(first)) > first)
+    first = first[arms]
     estimate, variance = _observed(evidence)
     observed = np.array(
         [estimate[arms] - estimate[first], np.sqrt(variance[arms] + variance[first])]
     )
-    shrunken = fit.summaries[fit.layout.study_effects] or [dict.fromkeys(COLUMNS)] * len(arms)
     predictors = crude_predictors(evidence.terms)
     unbounded = evidence.left_by_data.frees(predictors[arms] - predictors[first])
     rows = [
@@ -36,7 +40,7 @@ def study_rows(fit: Fit) -> list[Row]:
             arms.tolist(),
             first.tolist(),
             *np.where(np.isfinite(observed).all(axis=0), observed, None).tolist(),  # type: ignore[call-overload]
-            shrunken,
+            _shrunken(fit, arms, first),
             unbounded.tolist(),
             strict=True,
         )
@@ -45,6 +49,20 @@ def study_rows(fit: Fit) -> list[Row]:
         for row, value in zip(rows, regressor.values[arms].tolist(), strict=True):
             row[f"at[{regressor.name}]"] = value if np.isfinite(value) else None
     return with_ratios(evidence, rows)
+
+
+def _shrunken(fit: Fit, arms: Ints, versus: Ints) -> list[Row]:
+    """The fit holds each arm's effect against its study's first."""
+    layout, stored = fit.layout, fit.posterior.stored
+    if not layout.design.random:
+        return [dict.fromkeys(COLUMNS)] * len(arms)
+    place = dict(zip(layout.later_arms.tolist(), count(layout.study_effects.start)))
+    return [
+        summary_rows(summarise(stored[[place[arm]]] - stored[place[base]]))[0]
+        if base in place
+        else fit.summaries[place[arm]]
+        for arm, base in zip(arms.tolist(), versus.tolist(), strict=True)
+    ]
 
 
 def slope_rows(evidence: Evidence) -> list[Row]:

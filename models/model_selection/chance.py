@@ -7,7 +7,6 @@ is often key. Under random effects its slope is judged against that heterogeneit
 from statistics import NormalDist
 
 from models.model_selection.fits import Fits
-from schemas.model_selection.check import PLAIN
 from schemas.model_selection.family import Family, Model
 from schemas.results import Row
 
@@ -29,12 +28,8 @@ def beyond_chance(family: Family, fits: Fits) -> dict[Model, bool]:
 def _added(family: Family, fits: Fits, model: Model) -> list[Row]:
     """What the plain model takes to be 0: slopes, and differences within its groups."""
     tables = fits[model].result.tables
-    common = {row["name"] for row in fits[PLAIN].result.tables["parameters"]}
-    slopes = [
-        row
-        for row in tables["parameters"]
-        if model.covariates and row["name"].startswith("beta[") and row["name"] not in common
-    ]
+    stems = tuple(f"beta[{name}{end}" for name in model.covariates for end in "],=")
+    slopes = [row for row in tables["parameters"] if row["name"].startswith(stems)]
     return slopes + [
         row
         for row in tables["contrasts"]

@@ -105,6 +105,8 @@ def read_covariate(
         if len(faults.found) > earlier:
             return []
         settled = _settled(covariate, by_arm, categories, network, class_of)
+        if covariate.size == "active":  # Which arms those are is known only now.
+            by_arm, _ = _values(settled, columns, network, crude_baselines)
         return _regressors(settled, by_arm, categories, columns, network)
     except _Refused as refusal:
         if refusal.args:

@@ -1,5 +1,6 @@
 """A model without one of its studies, whose effects mean what the whole model's do."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from schemas.faults import Fault, InvalidSpec, shown
@@ -17,6 +18,12 @@ def without_study(whole: Evidence, study: str) -> Evidence:
     options = whole.restricted(set(network.studies) - {study})
     # A covariate whose treatments have all gone must not pass to the others.
     covariates = [each for each in options.covariates if each.treatments]
+    # Slopes, and so their priors, stay against the same category, though it is no longer commonest.
+    bases = {it.covariate.column: it.categories[0] for it in whole.regressors if it.categories}
+    covariates = [
+        each.model_copy(update={"centre": bases.get(each.column, each.centre)})
+        for each in covariates
+    ]
     options = options.model_copy(update={"covariates": covariates})
     if not covariates:
         options = _without_priors(options, "beta")
@@ -32,13 +39,15 @@ def _without_priors(options: MetaAnalysisOptions, *names: str) -> MetaAnalysisOp
 def _with_classes_left(
     options: MetaAnalysisOptions, whole: Evidence, present: set[str]
 ) -> MetaAnalysisOptions:
-    """A class may lose its last treatment, or have only one left and so nothing to pool."""
+    """A class stays pooled, with the SD that it had, until it loses its last treatment."""
     if (classes := options.classes) is None:
         return options
     class_of = {name: group for name, group in whole.class_of.items() if name in present}
-    if isinstance(classes.sd, list):
-        sharing = [[name for name in each if name in class_of.values()] for each in classes.sd]
-        classes = classes.model_copy(update={"sd": sharing})
+    sharing = defaultdict(list)
+    for name, sd in pooled_classes(classes, whole.class_of).items():
+        if name in class_of.values():
+            sharing[sd].append(name)
+    classes = classes.model_copy(update={"sd": list(sharing.values())})
     if not pooled_classes(classes, class_of):
         options = _without_priors(options, "class_mean", "class_sd")
     return options.model_copy(update={"classes": classes})
@@ -47,11 +56,11 @@ def _with_classes_left(
 def _centred_as(whole: Evidence, regressor: Regressor) -> Regressor:
     """A spec can hold any centre but a mix of categories, which fewer studies would shift."""
     column = regressor.covariate.column
-    if not regressor.categories or regressor.covariate.centre is not None:
-        return regressor
     before = [each for each in whole.regressors if each.covariate.column == column]
+    if not regressor.categories or before[0].covariate.centre is not None:
+        return regressor
     if lost := sorted(set(before[0].categories) - set(regressor.categories)):
         message = f"No other study has {lost} as its {shown(column)}."
         raise InvalidSpec([Fault(loc=("covariates",), message=message)])
-    shares = {each.category: each.centre for each in before}
-    return replace(regressor, centre=shares.get(regressor.category, 1 - sum(shares.values())))
+    (centre,) = (each.centre for each in before if each.category == regressor.category)
+    return replace(regressor, centre=centre)

@@ -19,7 +19,7 @@ enormous slope, would explain any heterogeneity."""
 _NARROWEST, _WIDEST = 1e-6, 1e6
 
 
-def _vague(unit: float, mean: float = 0.0) -> NormalPrior:
+def vague(unit: float, mean: float = 0.0) -> NormalPrior:
     return NormalPrior(dist="normal", mean=mean, sd=100 * unit)
 
 
@@ -37,10 +37,10 @@ def resolved_priors(
         level, reach = float(means.mean()), max(unit, float(means.std()))
     pools_baselines = network.treatments[0] == ZERO
     defaults: dict[str, tuple[Any, str | None]] = {
-        "baseline": (_vague(reach, level), None),
-        "effect": (_vague(unit), "a synthesis of effects" if pools_baselines else None),
+        "baseline": (vague(reach, level), None),
+        "effect": (vague(unit), "a synthesis of effects" if pools_baselines else None),
         "tau": (_flat(unit), None if options.effects == "random" else "random effects"),
-        "class_mean": (given.effect or _vague(unit), None if pooled else "exchangeable classes"),
+        "class_mean": (given.effect or vague(unit), None if pooled else "exchangeable classes"),
         "class_sd": (_flat(unit), None if pooled else "exchangeable classes"),
         "baseline_sd": (
             _flat(reach),
@@ -73,7 +73,7 @@ def with_slope_priors(
 ) -> Covariate:
     covariate = regressor.covariate
     per = unit if regressor.categories else unit / regressor.spread
-    default = _vague(per)
+    default = vague(per)
     if regressor.is_baseline_risk:
         default = NormalPrior(dist="normal", sd=BASELINE_RISK_SD)
     update: dict[str, Any] = {"prior": covariate.prior or priors.beta or default}

@@ -165,13 +165,15 @@ def _check_absolute(evidence: Evidence, columns: Columns, faults: Faults) -> Non
     if spec.absolute is None:
         return
     baseline = spec.absolute.baseline
+    uses_studies_risks = isinstance(baseline, str) or _on_baseline_risk(spec)
+    untimed = spec.link == "cloglog" and not columns.has("time")
+    if uses_studies_risks and untimed and spec.absolute.time != 1:
+        faults.add(
+            ("absolute", "time"),
+            "The table has no column of follow-up times, so the studies' risks cannot be "
+            "carried to another time. Add one, or set this to 1 for their own follow-up.",
+        )
     if isinstance(baseline, str):
-        if spec.absolute.time != 1 and spec.link == "cloglog" and not columns.has("time"):
-            faults.add(
-                ("absolute", "time"),
-                "The table has no column of follow-up times, so the studies' risks cannot be "
-                "carried to another time. Add one, or set this to 1 for their own follow-up.",
-            )
         try:
             spec.of_baselines().check(lambda _: None)
         except InvalidSpec as error:

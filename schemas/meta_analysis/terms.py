@@ -9,6 +9,7 @@ from schemas.meta_analysis import names
 from schemas.meta_analysis.covariates import Regressor
 from schemas.meta_analysis.network import Network
 from schemas.meta_analysis.options import Classes, NormalPrior, Priors
+from schemas.meta_analysis.priors import vague
 from schemas.results import Floats, Ints
 from schemas.spread_priors import Spread
 
@@ -167,9 +168,8 @@ class TermBuilder:
     def add_inconsistency(self, versus: int, treatment: int) -> None:
         """How far the studies that compare these two depart from the rest of the network."""
         network = self._network
-        assert self._priors.effect is not None
-        prior = self._priors.effect.model_copy(update={"mean": 0.0})
-        at = self._independent(INCONSISTENCY, self._unit, prior)
+        # A narrower prior would pull the direct estimate towards the indirect one.
+        at = self._independent(INCONSISTENCY, self._unit, vague(self._unit))
         self._arms[at] = np.flatnonzero(
             network.holds[network.study, versus] & (network.treatment == treatment)
         )

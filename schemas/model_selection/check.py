@@ -44,7 +44,9 @@ def check_selection(spec: ModelSelectionSpec) -> Checked[ModelSelectionSpec, Sel
         faults.adopt((), error)
     faults.raise_if_any()
 
-    table = _Arms(spec)
+    # Left to its default, a candidate could gain in DIC from pooled baselines that the others lack.
+    baselines = {"baselines": plain.spec.baselines}
+    family, table = replace(family, shared=family.shared.model_copy(update=baselines)), _Arms(spec)
     tried = {name: _try_covariate(family, name, table, faults) for name in family.covariates}
     faults.raise_if_any()
     lacking = {name: sorted(studies) for name, (_, studies) in tried.items() if studies}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
 from schemas.base import Checked
@@ -66,11 +67,12 @@ class Family:
         return {group_of.get(name, name) for name in treatments}
 
     def spec(self, model: Model, min_draws: int = 0) -> MetaAnalysisSpec:
-        """Raises `InvalidSpec` if the grouping leaves a covariate without a meaning."""
+        """Raises `InvalidSpec` if the grouping takes the meaning from a covariate or prior."""
         shared, groups = self.shared, self.groups(model.grouping)
         covariates = [*shared.covariates, *(self.covariates[name] for name in model.covariates)]
         reference = shared.reference
         if model.grouping is not None:
+            self._check_names(groups)
             covariates = [self._regrouped(each, model.grouping) for each in covariates]
             if reference in shared.groups and reference not in groups:
                 reference = next(t for t in shared.groups[reference] if t in self.treatments)
@@ -98,6 +100,15 @@ class Family:
 
     def check(self, model: Model, min_draws: int = 0) -> Checked[MetaAnalysisSpec, Evidence]:
         return self.spec(model, min_draws).check(lambda _: None)
+
+    def _check_names(self, groups: Groups) -> None:
+        """A group may bear one member's name, which alone would then keep its prior or class."""
+        shared = self.shared
+        classes = (shared.classes and shared.classes.members) or {}
+        for name in (*shared.priors.treatments, *chain(*classes.values())):
+            if set(shared.groups.get(name, [name])) != set(groups.get(name, [name])):
+                message = f"{name!r} has a prior or a class, and this grouping changes what it is."
+                raise InvalidSpec([Fault(loc=("priors",), message=message)])
 
     def _regrouped(self, covariate: Covariate, grouping: str) -> Covariate:
         """It modifies the same arms as before, so splitting the controls gives none a slope."""
