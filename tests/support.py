@@ -36,7 +36,10 @@ def run_checked(checked):
 
 def run_spec(document):
     """The outcome of a spec and its nested sources, with no store or queue."""
-    return run_checked(check_spec(document))
+    posted = check_spec(document)
+    resolved = posted.spec.check(lambda _: None)  # A worker has only this.
+    assert resolved.warnings == posted.warnings
+    return run_checked(resolved)
 
 
 def faults_of(document):

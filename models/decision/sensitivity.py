@@ -11,7 +11,16 @@ import numpy as np
 from models.decision.evaluate import Evaluator
 from schemas.decision.analyses import BreakEven, Comparison, OneWay
 from schemas.decision.joint import MultivariateNormal
-from schemas.decision.plan import BASE_SCENARIO, Case, Component, Contrast, context
+from schemas.decision.plan import (
+    BASE_SCENARIO,
+    Case,
+    Column,
+    Component,
+    Contrast,
+    Input,
+    Utility,
+    context,
+)
 from schemas.results import Floats, Notice, Row
 
 SCAN = 33
@@ -57,8 +66,19 @@ class _Range(NamedTuple):
     by_label: Mapping[str, Floats] | None = None
 
 
+def _uncertainty(of: Input) -> object:
+    """One quantity of a source is one uncertainty, however many subgroups take it."""
+    match origin := of.origin:
+        case Contrast():
+            return origin.source, origin.treatment, origin.versus
+        case Column():
+            return origin.source, origin.quantity
+        case Utility():
+            return origin.source, origin.together[origin.place]
+    return of.label
+
+
 def _default_ranges(evaluator: Evaluator, case: Case, asked: OneWay) -> Iterator[_Range]:
-    """One effect of a source is one uncertainty, at whatever values each subgroup takes it."""
     together: dict[tuple[str, object], list[tuple[str, Floats, float]]] = defaultdict(list)
     for model in case.models:
         drawn = evaluator.drawn_values(model)
@@ -67,11 +87,8 @@ def _default_ranges(evaluator: Evaluator, case: Case, asked: OneWay) -> Iterator
             # No one of a set of correlated normal coefficients can move alone.
             tied = isinstance(origin, Component) and isinstance(origin.joint, MultivariateNormal)
             if model.uses(name) and not tied and name not in asked.ranges:
-                key: object = label
-                if isinstance(origin, Contrast):
-                    key = (origin.source, origin.treatment, origin.versus)
                 ends = evaluator.inputs.central(each, drawn[name])
-                together[name, key].append((label, ends, model.weight))
+                together[name, _uncertainty(each)].append((label, ends, model.weight))
     uses = Counter(name for name, _ in together)
     for (name, _), members in together.items():
         labels, each_ends, weights = zip(*members, strict=True)

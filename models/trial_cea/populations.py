@@ -92,14 +92,24 @@ class Populations:
         return _Scenario(coefficients.slopes(z), weight, at, shares)
 
     def _shift(self, scope: Scope) -> Floats:
-        """`[quantity, arm]`: each arm's shift times its share of missing values."""
+        """`[quantity, arm]`: each arm's shift times its share of missing values.
+
+        Centres count as they do in the mean: by all their patients, whatever their allocation.
+        """
         trial, shifts = self._design.recorded, np.zeros((2, len(self._design.trial.arms)))
+        members = scope.members(self._design)
         for row, quantity in zip(shifts, QUANTITIES, strict=True):
+            missing = np.isnan(trial.outcome(quantity))
             for name, shift in getattr(self._design.options.missing_shift, quantity).items():
                 in_arm = trial.arm == trial.arms.index(name)
-                members = in_arm & scope.members(self._design)
-                missing = np.isnan(trial.outcome(quantity)[members if members.any() else in_arm])
-                row[trial.arms.index(name)] = shift * missing.mean()
+                own, weights = in_arm & members, None
+                if own.any():
+                    centre = trial.centre[own]
+                    weights = (
+                        np.bincount(trial.centre[members])[centre] / np.bincount(centre)[centre]
+                    )
+                share = np.average(missing[own if own.any() else in_arm], weights=weights)
+                row[trial.arms.index(name)] = shift * share
         return shifts
 
     def _sums(self, scenario: _Scenario, kept: Floats) -> tuple[Floats, Floats]:

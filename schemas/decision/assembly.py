@@ -21,9 +21,17 @@ from schemas.decision.sites import (
     timing_sites,
     tree_sites,
 )
+from schemas.decision.sources import Source
 from schemas.decision.variations import Layer, topmost, tree_of
 from schemas.distributions import Distribution
 from schemas.faults import Loc
+
+
+def _moved(asked: FromSource, meant: Source | None, found: Source) -> bool:
+    relative = (asked.quantity or "").startswith(
+        ("d[", "class[", "effect[", "predictive[", "delta_")
+    )
+    return bool(relative and meant and meant.comparators.isdisjoint(found.comparators))
 
 
 def _label(name: str, subgroup: str | None) -> str:
@@ -110,6 +118,12 @@ class Assembly:
                     continue
                 owner = sources[parameter.source]
                 source = owner.sources[parameter.source]
+                if source and _moved(parameter, layer.sources.get(parameter.source), source):
+                    self._findings.fault(
+                        (*owner.loc, "sources", parameter.source),
+                        f"This has another reference or control, so {parameter.quantity}, which "
+                        f"{name} takes, would be another comparison. Keep it, or give {name} anew.",
+                    )
                 stream = _label(parameter.source, owner.subgroup)
                 found = source and self._quantities.find(parameter, source, stream, loc)
                 if found:

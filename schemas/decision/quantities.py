@@ -35,6 +35,13 @@ class Quantities:
         if asked.quantity is not None:
             if not self._has(source, asked.quantity, (*loc, "quantity")):
                 return None
+            lower = getattr(source.checked.spec, "better", None) == "lower"
+            if lower and asked.quantity.startswith(("delta_effect", "mean_effect")):
+                self._findings.warn(
+                    "lower_is_better",
+                    f"Lower effects are better in {asked.source!r}, and {asked.quantity} keeps its "
+                    "sign. A decision takes more effect as better, so its model must subtract it.",
+                )
             return Column(label, self._supply.need(source, label, loc), asked.quantity)
         if not isinstance(source.checked.spec, MetaAnalysisSpec):
             self._findings.fault(

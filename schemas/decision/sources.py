@@ -12,6 +12,8 @@ from schemas.faults import InvalidSpec, Loc, shown
 MAX_NESTING = 3
 MAX_JOBS = 100
 
+_SET_DEFAULTS = {"data", "columns", "likelihood", "link", "measure"}
+_SET_DEFAULTS |= {"cost_distribution", "effect_distribution"}
 _nesting = ContextVar("nesting", default=0)
 _BY_ENTRY = {
     ("sampling",),
@@ -32,6 +34,13 @@ class Source:
     @property
     def reference(self) -> str | None:
         return getattr(self.checked.spec, "reference", None)
+
+    @property
+    def comparators(self) -> set[str]:
+        """What its differences are against, by a group's name or its members'."""
+        spec = self.checked.spec
+        name = self.reference or getattr(spec, "control", None)
+        return {name, *getattr(spec, "groups", {}).get(name, ())} if name else set()
 
     def resolved(self) -> Any:
         return self.checked.spec if self.job is None else {"job": self.job}
@@ -60,6 +69,13 @@ class Supply:
         if "kind" not in posted and varies is not None:
             if isinstance(varies, dict) and "kind" not in varies:
                 varies = self._find_job(str(varies.get("job")))
+                if fields := sorted(posted.keys() & _SET_DEFAULTS):
+                    self._findings.fault(
+                        loc,
+                        "A stored job keeps the priors that its own data set, so a change of "
+                        f"{fields} would be fitted under the wrong ones. Give the whole spec here.",
+                    )
+                    return None
             if isinstance(varies, Spec):
                 varies = varies.model_dump(mode="json", exclude_defaults=True)
             varies = varies or {}

@@ -95,10 +95,12 @@ def resolve_priors(
         return given, []
     # Shrinking that effect by a factor frees each mapping, and confines each effect and tau, by it.
     surplus = len(outcomes) - 1 - effects - random_effects
+    best, too_weak = _best_anchor(trials, surplus)
     if given.outcome is None:
-        anchor, weak, warnings = _choose_anchor(given, trials, surplus)
+        anchor = 0 if given.effect or given.tau or given.mappings else best
+        weak = too_weak[anchor]
     else:
-        anchor, weak, warnings = outcomes.index(given.outcome), False, []
+        anchor, weak = outcomes.index(given.outcome), False
     outcome = outcomes[anchor]
     others = {name: at for at, name in enumerate(outcomes) if at != anchor}
     for name in sorted(given.mappings.keys() - others):
@@ -119,7 +121,7 @@ def resolve_priors(
         mappings=mappings,
         cv=(given.cv or DEFAULT_CV) if random_mappings else None,
     )
-    return priors, warnings
+    return priors, _warnings(trials, anchor, anchor == best != 0, mappings)
 
 
 def _strength(trials: Trials) -> Floats:
@@ -127,32 +129,39 @@ def _strength(trials: Trials) -> Floats:
     return np.nansum(trials.by_comparison**2 - 1, axis=0)
 
 
-def _choose_anchor(given: Priors, trials: Trials, surplus: int) -> tuple[int, bool, list[Notice]]:
-    """The anchor, and whether even its effect is too weak for vague priors on the mappings."""
-    outcomes, warnings = trials.outcomes, []
+def _best_anchor(trials: Trials, surplus: int) -> tuple[int, list[bool]]:
+    """And whether each instrument's effect is too weak for vague priors on the mappings."""
     beyond_chance = _strength(trials) - 2 * np.sqrt(2 * np.bincount(trials.outcome))
     # At the second figure, the pull towards 0 is about half a standard error.
     wanted = max(_needed(surplus, math.log(MAPPING_UNITS)), 3 * max(surplus + 1, 0) ** 2)
-    anchor, strongest = 0, int(beyond_chance.argmax())
-    is_free = not (given.effect or given.tau or given.mappings)
+    strongest, too_weak = int(beyond_chance.argmax()), (beyond_chance < wanted).tolist()
     is_better = beyond_chance[strongest] > max(2 * beyond_chance[0], _needed(0, 0))
-    if is_free and is_better and beyond_chance[0] < wanted:
-        anchor = strongest
+    return strongest if is_better and too_weak[0] else 0, too_weak
+
+
+def _warnings(
+    trials: Trials, anchor: int, moved: bool, mappings: dict[str, MappingPrior]
+) -> list[Notice]:
+    """From the settled priors alone, as a job runs on its resolved spec."""
+    outcomes, warnings = trials.outcomes, []
+    if moved:
         message = (
             f"The effect on {shown(outcomes[0])} is measured too weakly for vague priors on "
             "mappings from it, which would pull it towards 0. They are on "
             f"{shown(outcomes[anchor])}."
         )
         warnings.append(Notice(code="priors_on_another_outcome", message=message))
-    weak = bool(beyond_chance[anchor] < wanted)
-    if weak and len(given.mappings) < len(outcomes) - 1:
+    if any(
+        prior == _default_mapping(trials, anchor, outcomes.index(name), weak=True)
+        for name, prior in mappings.items()
+    ):
         message = (
             f"The trials show too little effect on {shown(outcomes[anchor])} for vague priors on "
             "mappings, which would pull it towards 0. The priors expect instead that effects, in "
             "patients' SDs, are within about 4 times of its own on the other instruments."
         )
         warnings.append(Notice(code="mapping_priors_informative", message=message))
-    return anchor, weak, warnings
+    return warnings
 
 
 def _check_vagueness(

@@ -6,6 +6,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from models.control import ModelFailure
+from schemas.faults import InvalidSpec
 from schemas.kinds import check_spec
 from tests.support import faults_of, run_spec
 
@@ -68,13 +69,20 @@ def test_a_base_value_cannot_cut_an_effect_off_from_its_covariate():
     assert fault.loc == ("parameters", "lor", "base")
 
 
-def test_subgroups_do_not_split_one_effects_bar():
+@pytest.mark.parametrize(
+    ("effect", "own"),
+    [
+        (AT_AGE, {"age": 57}),
+        ({"quantity": "d[D]"}, {"lor": {"source": "trials", "quantity": "d[D]"}}),
+    ],
+)
+def test_subgroups_do_not_split_one_effects_bar(effect, own):
     def bar(**fields):
-        spec = decision(BY_AGE, AT_AGE, one_way=COMPARED, **fields)
+        spec = decision(BY_AGE, effect, one_way=COMPARED, **fields)
         (row,) = run_spec(spec).result.tables["one_way"]
         return row
 
-    alike = {name: {"weight": 0.5, "parameters": {"age": 57}} for name in "ab"}
+    alike = {name: {"weight": 0.5, "parameters": own} for name in "ab"}
     assert bar(subgroups=alike) == pytest.approx(bar())
 
 
@@ -112,3 +120,27 @@ def test_a_group_means_the_same_when_a_job_is_reused():
     reuse = {"kind": "decision", "psa": {"job": "model"}, "evppi": {"effect": ["lor"]}}
     checked = check_spec(reuse, {"model": check_spec(model).spec}.get)
     assert checked.spec.evppi == {"effect": ["lor", "lor[severe]"]}
+
+
+def test_a_quantity_is_not_inherited_from_a_source_with_another_reference():
+    scenarios = {"turned": {"sources": {"trials": RANDOM | {"reference": "D"}}}}
+    faults = faults_of(decision(RANDOM, {"quantity": "d[D]"}, scenarios=scenarios))
+    assert any("another reference or control" in fault.message for fault in faults)
+
+
+PATIENTS = [
+    {"arm": "AB"[at % 2], "cost": at % 7, "other": at, "effect": at % 5} for at in range(40)
+]
+TRIAL = {"kind": "trial_cea", "data": PATIENTS, "control": "A"}
+
+
+def test_a_stored_jobs_priors_are_not_carried_to_other_data():
+    scenarios = varied(columns={"cost": "other"})
+    spec = decision({"job": "trial"}, {"quantity": "delta_cost[B]"}, scenarios=scenarios)
+    with pytest.raises(InvalidSpec, match="keeps the priors"):
+        check_spec(spec, {"trial": check_spec(TRIAL).spec}.get)
+
+
+def test_an_effect_of_which_less_is_better_is_not_taken_in_silence():
+    spec = decision(TRIAL | {"better": "lower"}, {"quantity": "delta_effect[B]"})
+    assert "lower_is_better" in [warning.code for warning in check_spec(spec).warnings]

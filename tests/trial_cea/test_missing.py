@@ -89,3 +89,14 @@ def test_real_trials_converge_with_their_missing_values(name, pooling, points, d
     assert outcome.result.converged
     assert find(outcome, "fit")[0]["data_points"] == points
     assert near(increment(outcome, "effect"), {"menss": 0.032, "pbs": 0.076}[name], 0.5)
+
+
+def test_the_overall_shift_weighs_centres_as_the_overall_mean_does():
+    table = columns()
+    table["centre"] = np.repeat([0, 1], 120)
+    table["arm"] = np.repeat([0, 1, 0, 1], [100, 20, 20, 100])
+    table["cost"][100:110] = np.nan
+    plain, shifted = (
+        fit(table, pooling="separate", missing_shift=each) for each in ({}, {"cost": {"1": 400}})
+    )
+    assert shifted.draws["delta_cost[1]"] - plain.draws["delta_cost[1]"] == pytest.approx(100)
