@@ -64,8 +64,9 @@ class _Run:
         self.longest = _length(longest)
 
     def _first_length(self, efficiency: float) -> int:
-        # The worst of many noisy ESS estimates is lower than their common truth.
-        margin = 1.2 + 0.06 * math.log(len(self.target.names))
+        # The worst of many ESS estimates is below their common truth, and more so in short runs.
+        noise = min(1.0, (1000 / self.effective) ** 0.3)
+        margin = 1.15 + noise * (0.05 + 0.06 * math.log(len(self.target.names)))
         wanted = max(margin * self.effective / efficiency, self.sampling.min_draws)
         return min(_length(wanted), self.longest)
 

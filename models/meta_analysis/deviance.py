@@ -21,18 +21,26 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     likelihood, cells = design.likelihood, design.likelihood.cells
     draws, at_once = fit.stored.shape[1], max(64, _VALUES_AT_ONCE // len(design.crude))
     poisson, centre = likelihood.family == "poisson", fit.stored.mean(axis=1, keepdims=True)
-    # Each draw's deviance, and its control variate, which stays 0 in a model that has none.
-    totals, control = np.zeros((2, draws))
+    # The quantities whose priors are plain normals, and on which no other's prior depends.
+    moved = np.zeros_like(centre)
+    moved[layout.baselines] = not design.extended
+    moved[layout.coefficients] = not design.extended and not design.random
+    # Each draw's part in the DIC, and its control variate, which stays 0 in a model that has none.
+    influence, control = np.zeros((2, draws))
+    _, fitted, residual, _ = (part[:, 0] for part in _in_each_draw(layout, centre)[1])
+    per_fitted, per_residual = 2 * (poisson - cells.count / np.maximum(fitted, _TINY)), 2 * residual
     sums: list[Any] = [0.0] * 4
     for first in range(0, draws, at_once):
         block = slice(first, first + at_once)
         stored = fit.stored[:, block]
-        totals[block], parts = _in_each_draw(layout, stored)
-        if not design.random and not design.extended:
-            stretched = stored + _STRETCH * (stored - centre)
-            rise = _in_each_draw(layout, stretched)[0] - totals[block]
+        totals, parts = _in_each_draw(layout, stored)
+        # DIC is twice the mean deviance less that at the mean fit, which each draw moves a little.
+        influence[block] = 2 * totals - per_fitted @ parts[1] - per_residual @ parts[2]
+        if moved.any():
+            stretched = stored + _STRETCH * moved * (stored - centre)
+            rise = _in_each_draw(layout, stretched)[0] - totals
             rise += _prior_deviance(layout, stretched) - _prior_deviance(layout, stored)
-            control[block] = rise / (2 * _STRETCH) - len(stored)
+            control[block] = rise / (2 * _STRETCH) - moved.sum()
         factors = np.column_stack([np.ones(stored.shape[1]), control[block]]) / draws
         sums = [total + part @ factors for total, part in zip(sums, parts, strict=True)]
 
@@ -40,7 +48,7 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     # deviance closely. Regressing on it takes most of the Monte Carlo error out of the DIC.
     lean = control.mean() / (control.var() or 1.0)
     log_fitted, fitted, residual, squared = (s @ [1 + lean * control.mean(), -lean] for s in sums)
-    totals -= control * np.cov(totals, control, ddof=0)[0, 1] / (control.var() or 1.0)
+    influence -= control * np.cov(influence, control, ddof=0)[0, 1] / (control.var() or 1.0)
 
     def by_arm(values: Floats) -> Floats:
         return np.bincount(cells.arm, values, len(design.crude)).astype(float)
@@ -67,7 +75,7 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     resdev, pd = float(deviance.sum()), float((deviance - at_mean).sum())
     data_points = sum(row["data_points"] for row in rows)
     whole = {"data_points": data_points, "resdev": resdev, "pd": pd, "dic": resdev + pd}
-    return {"fit": [whole | {"dic_mcse": _dic_error(totals)}], "deviance": rows}
+    return {"fit": [whole | {"dic_mcse": _error_of_mean(influence)}], "deviance": rows}
 
 
 def _in_each_draw(layout: Layout, stored: Floats) -> tuple[Floats, list[Floats]]:
@@ -82,7 +90,7 @@ def _in_each_draw(layout: Layout, stored: Floats) -> tuple[Floats, list[Floats]]
 
 
 def _prior_deviance(layout: Layout, stored: Floats) -> Floats:
-    """Of a fixed-effect model whose priors are all normal."""
+    """Of the coefficients and baselines, where their priors are normal."""
     design, studies = layout.design, layout.with_baseline
     terms, prior = design.evidence.terms, design.baselines
     parts = np.linalg.inv(terms.root) @ (stored[layout.coefficients] - terms.mean[:, None])
@@ -90,10 +98,10 @@ def _prior_deviance(layout: Layout, stored: Floats) -> Floats:
     return np.asarray(np.square(parts).sum(axis=0) + prior.precision[studies] @ baselines**2)
 
 
-def _dic_error(deviances: Floats) -> float:
-    """By batch means. DIC is twice the mean deviance, less a term whose error is far smaller."""
-    batches = deviances[: len(deviances) // _BATCHES * _BATCHES].reshape(_BATCHES, -1)
-    return float(2 * batches.mean(axis=1).std(ddof=1) / np.sqrt(_BATCHES))
+def _error_of_mean(values: Floats) -> float:
+    """By batch means."""
+    batches = values[: len(values) // _BATCHES * _BATCHES].reshape(_BATCHES, -1)
+    return float(batches.mean(axis=1).std(ddof=1) / np.sqrt(_BATCHES))
 
 
 def _residuals(design: Design, eta: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.networks import simulate_arms
 from benchmarks.sepsis_trials import GROUPS, selection_spec, simulate_trials
 from schemas.kinds import check_spec
 from schemas.model_selection.family import Model
@@ -211,3 +212,9 @@ def test_the_cause_of_a_fault_stays_out_of_answers():
     (fault,) = faults_of(spec | {"reference": "Albumin", "covariates": [{"column": "same"}]})
     assert fault.cause == "unidentified"
     assert "cause" not in fault.model_dump() | fault.model_json_schema()["properties"]
+
+
+def test_the_baselines_of_a_large_network_add_little_error_to_a_random_effects_dic():
+    arms = simulate_arms(np.random.default_rng(1), 100, 2, 0)
+    random = row(run_spec({"kind": "meta_analysis", "data": arms}), "fit")
+    assert random["dic_mcse"] < 0.35
