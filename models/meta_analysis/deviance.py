@@ -7,7 +7,7 @@ import numpy as np
 from models.meta_analysis.design import Design
 from models.meta_analysis.fit import Fit
 from models.meta_analysis.layout import Layout
-from schemas.results import Floats, Row
+from schemas.results import Floats, Ints, Row
 
 _VALUES_AT_ONCE = 40_000
 _TINY = 1e-300
@@ -25,20 +25,22 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     moved = np.zeros_like(centre)
     moved[layout.baselines] = not design.extended
     moved[layout.coefficients] = not design.extended and not design.random
-    # Each draw's part in the DIC, and its control variate, which stays 0 in a model that has none.
-    influence, control = np.zeros((2, draws))
-    _, fitted, residual, _ = (part[:, 0] for part in _in_each_draw(layout, centre)[1])
-    per_fitted, per_residual = 2 * (poisson - cells.count / np.maximum(fitted, _TINY)), 2 * residual
+    # Each draw's deviance, and its control variate, which stays 0 in a model that has none.
+    totals, control = np.zeros((2, draws))
+    batch = np.arange(draws) * _BATCHES // draws
+    by_batch = np.zeros((len(cells.arm) + len(likelihood.measured[0]), _BATCHES))
     sums: list[Any] = [0.0] * 4
     for first in range(0, draws, at_once):
         block = slice(first, first + at_once)
         stored = fit.stored[:, block]
-        totals, parts = _in_each_draw(layout, stored)
-        # DIC is twice the mean deviance less that at the mean fit, which each draw moves a little.
-        influence[block] = 2 * totals - per_fitted @ parts[1] - per_residual @ parts[2]
+        totals[block], parts = _in_each_draw(layout, stored)
+        starts = np.flatnonzero(np.diff(batch[block], prepend=-1))
+        by_batch[:, batch[block][starts]] += np.vstack(
+            [np.add.reduceat(part, starts, axis=1) for part in parts[1:3]]
+        )
         if moved.any():
             stretched = stored + _STRETCH * moved * (stored - centre)
-            rise = _in_each_draw(layout, stretched)[0] - totals
+            rise = _in_each_draw(layout, stretched)[0] - totals[block]
             rise += _prior_deviance(layout, stretched) - _prior_deviance(layout, stored)
             control[block] = rise / (2 * _STRETCH) - moved.sum()
         factors = np.column_stack([np.ones(stored.shape[1]), control[block]]) / draws
@@ -48,7 +50,11 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     # deviance closely. Regressing on it takes most of the Monte Carlo error out of the DIC.
     lean = control.mean() / (control.var() or 1.0)
     log_fitted, fitted, residual, squared = (s @ [1 + lean * control.mean(), -lean] for s in sums)
-    influence -= control * np.cov(influence, control, ddof=0)[0, 1] / (control.var() or 1.0)
+    # The DIC is twice the mean deviance, less that at the mean fit, which each batch moves too.
+    slopes = 2 * np.concatenate([poisson - cells.count / np.maximum(fitted, _TINY), residual])
+    error = _error_of_mean(
+        2 * np.bincount(batch, totals, _BATCHES) - slopes @ by_batch, control, batch
+    )
 
     def by_arm(values: Floats) -> Floats:
         return np.bincount(cells.arm, values, len(design.crude)).astype(float)
@@ -75,7 +81,7 @@ def deviance_tables(fit: Fit) -> dict[str, list[Row]]:
     resdev, pd = float(deviance.sum()), float((deviance - at_mean).sum())
     data_points = sum(row["data_points"] for row in rows)
     whole = {"data_points": data_points, "resdev": resdev, "pd": pd, "dic": resdev + pd}
-    return {"fit": [whole | {"dic_mcse": _error_of_mean(influence)}], "deviance": rows}
+    return {"fit": [whole | {"dic_mcse": error}], "deviance": rows}
 
 
 def _in_each_draw(layout: Layout, stored: Floats) -> tuple[Floats, list[Floats]]:
@@ -98,10 +104,14 @@ def _prior_deviance(layout: Layout, stored: Floats) -> Floats:
     return np.asarray(np.square(parts).sum(axis=0) + prior.precision[studies] @ baselines**2)
 
 
-def _error_of_mean(values: Floats) -> float:
-    """By batch means."""
-    batches = values[: len(values) // _BATCHES * _BATCHES].reshape(_BATCHES, -1)
-    return float(batches.mean(axis=1).std(ddof=1) / np.sqrt(_BATCHES))
+def _error_of_mean(sums: Floats, control: Floats, batch: Ints) -> float:
+    """From each batch's sum, less what the control explains."""
+    sizes = np.bincount(batch)
+    held = np.flatnonzero(sizes)
+    means, controls = (each[held] / sizes[held] for each in (sums, np.bincount(batch, control)))
+    terms = np.column_stack([np.ones(len(held)), controls])
+    rest = means - terms @ np.linalg.lstsq(terms, means)[0]
+    return float(rest.std(ddof=2) / np.sqrt(len(held)))
 
 
 def _residuals(design: Design, eta: Floats) -> Floats:
