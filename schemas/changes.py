@@ -21,7 +21,7 @@ _BATCHES = 50
 _PLACES = ("scope", "centre", "subgroup")
 _DATA = ("observed", "observed_se")
 """They stand among a study's labels, but correcting it does not make it another."""
-_MEANING = ("link", "measure", "reference")
+_MEANING = ("link", "measure", "reference", "control")
 """Fields of a spec under whose other values the same name is another quantity."""
 
 type Labels = tuple[tuple[str, Any], ...]

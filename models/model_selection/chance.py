@@ -7,6 +7,7 @@ is often key. Under random effects its slope is judged against that heterogeneit
 from statistics import NormalDist
 
 from models.model_selection.fits import Fits
+from schemas.meta_analysis.names import indexed
 from schemas.model_selection.family import Family, Model
 from schemas.results import Row
 
@@ -28,8 +29,11 @@ def beyond_chance(family: Family, fits: Fits) -> dict[Model, bool]:
 def _added(family: Family, fits: Fits, model: Model) -> list[Row]:
     """What the plain model takes to be 0: slopes, and differences within its groups."""
     tables = fits[model].result.tables
-    stems = tuple(f"beta[{name}{end}" for name in model.covariates for end in "],=")
-    slopes = [row for row in tables["parameters"] if row["name"].startswith(stems)]
+    own = set()
+    for row in tables.get("slopes", ()):
+        if any(f"{row['covariate']}=".startswith(f"{name}=") for name in model.covariates):
+            own |= {row["parameter"], indexed("beta", row["covariate"])}
+    slopes = [row for row in tables["parameters"] if row["name"] in own]
     return slopes + [
         row
         for row in tables["contrasts"]

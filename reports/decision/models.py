@@ -64,7 +64,8 @@ def tornado(stored: Stored) -> Drawn:
 
 def _not_varied(stored: Stored) -> list[str]:
     """Of the uncertain inputs. A range in the spec moves its parameter in every subgroup."""
-    varied = distinct(stored.rows("one_way"), "parameter")
+    bars = distinct(stored.rows("one_way"), "parameter")
+    varied = {name for bar in bars for name in re.split(r"(?<=\]) and | and (?=\w+\[)", bar)}
     layers = [stored.spec, *stored.spec["subgroups"].values()]
     given = [item for layer in layers for item in layer["parameters"].items()]
     inputs = [name for name, value in given if isinstance(value, dict)]
@@ -72,7 +73,7 @@ def _not_varied(stored: Stored) -> list[str]:
     return [
         name
         for name in drawn
-        if re.split(r"[.\[]", name)[0] in inputs and not {name, name.split("[")[0]} & {*varied}
+        if re.split(r"[.\[]", name)[0] in inputs and not {name, name.split("[")[0]} & varied
     ]
 
 

@@ -63,11 +63,11 @@ def _regression(stored: Stored) -> list[str]:
 
 
 def _splits(stored: Stored) -> list[str]:
-    rows = stored.rows("node_splits")
+    rows = stored.rows("node_splits", decided_by_prior=False)
     apart = [f"{row['treatment']} against {row['versus']}" for row in rows if row["p"] < 0.05]
     said = (
         f"Direct and indirect evidence disagree (p < 0.05) in {len(apart)} of "
-        f"{counted(len(rows), 'split comparison')}: {listed(apart)}."
+        f"{counted(len(rows), 'split comparison')} that the data bound: {listed(apart)}."
     )
     return [said] * bool(apart)
 

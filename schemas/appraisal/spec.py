@@ -136,6 +136,9 @@ def check_psa[S: AppraisalSpec](spec: S, find_job: FindJob) -> Checked[S, Draws 
             spec = _by_own_names(spec, {name: PARAMETER + name for name in names})
             if spec.evppi and _has_model(earlier, find_job):
                 groups = {group: _with_parts(each, names) for group, each in spec.evppi.items()}
+                for group in (name for name, each in groups.items() if len(each) > MAX_GROUP_SIZE):
+                    message = f"With their parts, these are over {MAX_GROUP_SIZE} parameters."
+                    faults.add(("evppi", group), message)
                 spec = spec.model_copy(update={"evppi": groups})
             check_questions(spec, names, faults)
         elif earlier is None:

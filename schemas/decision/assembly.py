@@ -118,7 +118,8 @@ class Assembly:
                     continue
                 owner = sources[parameter.source]
                 source = owner.sources[parameter.source]
-                if source and _moved(parameter, layer.sources.get(parameter.source), source):
+                meant = {**self._layers[0].sources, **layer.sources}.get(parameter.source)
+                if source and _moved(parameter, meant, source):
                     self._findings.fault(
                         (*owner.loc, "sources", parameter.source),
                         f"This has another reference or control, so {parameter.quantity}, which "

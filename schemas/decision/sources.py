@@ -81,6 +81,9 @@ class Supply:
             varies = varies or {}
             # By default it follows the data, so fewer studies could change what effects mean.
             if reference := base and base.reference:
+                members = (varies.get("groups") or {}).get(reference)
+                if members and reference not in (posted.get("groups", [reference]) or ()):
+                    reference = members[0]  # Its group is split.
                 varies = {**varies, "reference": reference}
             if posted.get("effects") == "fixed" and isinstance(varies.get("priors"), dict):
                 varies = {**varies, "priors": {**varies["priors"], "tau": None}}

@@ -126,6 +126,21 @@ def test_a_quantity_is_not_inherited_from_a_source_with_another_reference():
     scenarios = {"turned": {"sources": {"trials": RANDOM | {"reference": "D"}}}}
     faults = faults_of(decision(RANDOM, {"quantity": "d[D]"}, scenarios=scenarios))
     assert any("another reference or control" in fault.message for fault in faults)
+    own = {
+        "lor": {"source": "trials", "quantity": "tau"},
+        "age": {"source": "trials", "quantity": "d[D]"},
+    }
+    subgroups = {name: {"weight": 0.5, "parameters": own} for name in "ab"}
+    spec = decision(RANDOM, {"quantity": "tau"}, scenarios=scenarios, subgroups=subgroups)
+    assert any("another reference or control" in fault.message for fault in faults_of(spec))
+
+
+def test_a_scenario_may_split_the_group_of_the_default_reference():
+    arms = [arm | {"treatment": "Q"} if at in (0, 2) else arm for at, arm in enumerate(ARMS)]
+    source = {"kind": "meta_analysis", "data": arms, "groups": {"Control": ["P", "Q"]}}
+    effect = {"treatment": "D", "versus": "P", "summary": "mean"}
+    needs = check_spec(decision(source, effect, scenarios=varied(groups={}))).needs
+    assert [each.reference for each in needs.values()] == ["Control", "P"]
 
 
 PATIENTS = [

@@ -121,6 +121,15 @@ def test_a_split_group_does_not_leave_its_prior_to_one_member(named):
     assert "this grouping changes what it is" in warning.message
 
 
+def test_a_slope_is_found_whatever_its_column_is_called():
+    ages = [40, 50, 60, 70] * 2
+    spec = contrasts(*(("P", "A", age / 20, 0.1) for age in ages), **{"age, years": ages})
+    candidate = {"column": "age, years", "interaction": "independent"}
+    assert any(
+        row["beyond_chance"] for row in tables(selection(spec, covariates=[candidate]))["models"]
+    )
+
+
 def test_the_specs_own_slopes_are_no_candidates():
     x, z = [at // 2 % 4 for at in range(16)], [at // 8 for at in range(16)]
     studies = [

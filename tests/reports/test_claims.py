@@ -176,6 +176,8 @@ def network(header, studies, **fields):
 def test_inconsistency_reaches_the_answer():
     loop = [("P,100,500", "A,50,500"), ("P,100,500", "B,100,500"), ("B,50,500", "A,100,500")]
     assert "disagree (p < 0.05) in 3 of 3" in answer(network("", loop, consistency="node_split"))
+    sparse = [("P,40,200", "A,20,200"), ("P,40,200", "B,20,200"), ("A,1,20", "B,0,20")]
+    assert "disagree" not in answer(network("", sparse, consistency="node_split"))
 
 
 def test_a_drugs_line_keeps_to_its_own_doses_and_three_categories_have_none():
