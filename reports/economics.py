@@ -24,8 +24,8 @@ from reports.grids import Grid, league
 from reports.kinds import Thresholds
 from reports.stored import Stored, distinct, evenly, grouped
 from reports.wording import interval, number, part_shown
-from schemas.appraisal.spec import USUAL_THRESHOLD
 from schemas.results import Floats, Row
+from schemas.units import USUAL_THRESHOLD
 
 VALUES_READ = 4_000_000
 """Past this many costs and effects, the draws are thinned."""

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from schemas.appraisal.spec import USUAL_THRESHOLD
+from schemas.units import USUAL_THRESHOLD
 
 MAX_THRESHOLDS = 12
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")

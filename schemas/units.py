@@ -4,6 +4,9 @@ from pydantic import Field
 
 from schemas.base import Strict
 
+USUAL_THRESHOLD = 20_000.0
+"""Default thresholds hold it if they reach so far, and reports answer at it."""
+
 
 class Units(Strict):
     """Words for figures and reports. They change no number."""

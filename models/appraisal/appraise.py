@@ -12,8 +12,9 @@ from models.appraisal.population import people
 from models.appraisal.research import value_research
 from models.appraisal.sample import Sample
 from models.control import Control
-from schemas.appraisal.spec import USUAL_THRESHOLD, AppraisalSpec
+from schemas.appraisal.spec import AppraisalSpec
 from schemas.results import Floats, Notice, Row
+from schemas.units import USUAL_THRESHOLD
 
 SORTED = Notice(
     code="draws_in_order",

@@ -28,8 +28,8 @@ def true_arms(
             )
     for name in names:
         truths[name] = np.broadcast_to(sample.parameters[name], (repeats, len(sample)))
-        if name in sample.heterogeneity:
-            truths[name] = rng.normal(truths[name], sample.heterogeneity[name])
+        if name in spreads:
+            truths[name] = rng.normal(truths[name], spreads[name])
     arms = arm_means(study, truths)
     if found := impossible_arm(study, arms):
         raise ModelFailure("invalid_study", f"In the study {label!r}, {found.message}")

@@ -97,10 +97,9 @@ class Populations:
         Centres count as they do in the mean: by all their patients, whatever their allocation.
         """
         trial, shifts = self._design.recorded, np.zeros((2, len(self._design.trial.arms)))
-        members = scope.members(self._design)
         for row, quantity in zip(shifts, QUANTITIES, strict=True):
-            missing = np.isnan(trial.outcome(quantity))
             for name, shift in getattr(self._design.options.missing_shift, quantity).items():
+                members, missing = scope.members(self._design), np.isnan(trial.outcome(quantity))
                 in_arm = trial.arm == trial.arms.index(name)
                 own, weights = in_arm & members, None
                 if own.any():

@@ -22,8 +22,6 @@ from schemas.units import Units
 
 MAX_THRESHOLDS = 1001
 MAX_DEFAULT_THRESHOLDS = 144
-USUAL_THRESHOLD = 20_000.0
-"""Default thresholds hold it if they reach so far, and reports answer at it."""
 MAX_GROUPS = 200
 MAX_GROUP_SIZE = 100
 MAX_STUDIES = 20
